@@ -1,0 +1,1 @@
+"""The public contract: resource models, names and the run API's messages."""

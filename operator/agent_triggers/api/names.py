@@ -1,0 +1,72 @@
+"""Label and annotation keys, and how child objects are named."""
+
+import hashlib
+import re
+from datetime import datetime
+
+PRODUCT = "agent-triggers"
+GROUP = "agenttriggers.dev"
+VERSION = "v1alpha1"
+READ_ONLY_ACCOUNT = f"{PRODUCT}-read-only"
+
+# Labels. Their values are shortened names, so the annotations of the same key hold the whole name.
+TRIGGER = f"{GROUP}/trigger"
+RUN = f"{GROUP}/run"
+WORKSPACE = f"{GROUP}/workspace"
+# Set once the operator is done with a run or a Job, which takes it out of the operator's watch.
+OUTCOME = f"{GROUP}/outcome"
+
+# Annotations that users set.
+REARM = f"{GROUP}/rearm-requested-at"
+CANCEL = f"{GROUP}/cancel-requested-at"
+MAX_CONCURRENT_RUNS = f"{GROUP}/max-concurrent-runs"
+
+# Annotations that the operator sets.
+ID = f"{GROUP}/id"
+ID_OF = f"{GROUP}/id-of"
+ENDED = f"{GROUP}/ended"
+NEEDS_ATTENTION = f"{GROUP}/needs-attention"
+SLOT = f"{GROUP}/slot"
+TRIGGER_VERSION = f"{GROUP}/trigger-version"
+
+SHORT_ID = re.compile(r"tr-([1-9][0-9]{0,17})")
+# The chart's admission policy keeps names of this form for the operator.
+SLOT_NAME = r"-[0-9]{8}-[0-9]{6}-[0-9a-f]{6}$"
+
+
+def digest(*parts: str, length: int = 10) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:length]
+
+
+def shorten(name: str, limit: int = 63) -> str:
+    """The name itself if it fits, or else its start and a hash of the whole."""
+    if len(name) <= limit:
+        return name
+    return f"{name[: limit - 11].rstrip('.-')}-{digest(name)}"
+
+
+def slot_name(trigger: str, uid: str, slot: datetime, *, skip: bool = False) -> str:
+    """Every writer derives the same name for a slot, so that the API server picks one winner."""
+    mark = digest(uid, "skip" if skip else "run", length=6)
+    return f"{shorten(trigger, 34)}-{slot:%Y%m%d-%H%M%S}-{mark}"
+
+
+def job_name(run: str, attempt: int) -> str:
+    """Attempt 0 is the precheck. The name is a host name too, so it has no dots."""
+    stem = run if "." not in run else f"{run.replace('.', '-')}-{digest(run, length=4)}"
+    return f"{shorten(stem, 57)}-{attempt or 'check'}"
+
+
+def volume_name(workspace: str) -> str:
+    return shorten(f"workspace-{workspace}")
+
+
+def secret_name(kind: str, owner: str) -> str:
+    """The Secret that the CLI makes for an Agent or a Workspace."""
+    return shorten(f"{kind.lower()}-{owner}", 253)
+
+
+def id_number(short_id: str | None) -> int:
+    """42 for `tr-42`, and 0 for anything that is not a short id."""
+    match = SHORT_ID.fullmatch(short_id or "")
+    return int(match[1]) if match else 0

@@ -1,0 +1,133 @@
+"""What the operator and a run's pod say to each other.
+
+These are plain dataclasses, because importing pydantic would slow every pod's start. Readers drop
+the fields that they do not know, so an agent image may be older than the operator.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from typing import Any, TypeVar
+
+AUDIENCE = "agent-triggers"
+CLAIM_HEADER = "X-Claim"
+KEY_HEADER = "X-Transcript-Key"
+CURSOR_HEADER = "X-Transcript-Cursor"
+LAUNCH_VARIABLE = "TRIGGER_LAUNCH"
+
+LONGEST_SUMMARY = 4000
+LARGEST_STATE = 256 * 1024  # compressed; it is kept in etcd
+LARGEST_CHUNK = 1024 * 1024
+LARGEST_TRANSCRIPT = 64 * 1024 * 1024  # for one attempt
+
+# Paths inside a run's pod.
+TOKEN_DIR = "/var/run/secrets/agenttriggers.dev"
+GIT_SECRET_DIR = "/var/run/secrets/git"
+PROJECT_DIR = "/workspace"
+STATE_DIR = "/state"
+VOLUME_DIR = "/var/lib/agent-triggers"
+WORKSPACE_NOTES = "/tmp/.workspace-notes"
+REPORT_SOCKET = "/tmp/.agent-triggers.sock"
+
+
+class Reason(StrEnum):
+    """How an attempt ended."""
+
+    REPORTED = "Reported"
+    UNREPORTED = "Unreported"
+    TIMEOUT = "Timeout"
+    AGENT_FAILED = "AgentFailed"
+    AUTHENTICATION_FAILED = "AuthenticationFailed"
+    CANNOT_START = "CannotStart"
+    CHECK_PASSED = "PrecheckPassed"
+    CHECK_FAILED = "PrecheckFailed"
+    STATE_NOT_SAVED = "StateNotSaved"
+    INTERRUPTED = "Interrupted"
+    CANCELLED = "Cancelled"
+    OUT_OF_MEMORY = "OOMKilled"
+    EVICTED = "Evicted"
+    JOB_DELETED = "JobDeleted"
+    POD_DELETED = "PodDeleted"
+    POD_FAILED = "PodFailed"
+    LEASE_EXPIRED = "LeaseExpired"
+    WORKSPACE_FAILED = "WorkspaceFailed"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the Job tells the runner: how to reach the gateway, and which program to run."""
+
+    gateway: str
+    certificate: str
+    job: str
+    runtime: str
+    command: list[str] = field(default_factory=list)
+    model: str | None = None
+    secret_variables: list[str] = field(default_factory=list)
+    branch: str | None = None
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """What the Job tells the steps that prepare the Workspace."""
+
+    url: str
+    base: str | None
+    run: str
+    folder: str
+    branch: str | None  # set for a run that gets a worktree
+    root_busy: bool
+    # Worktrees that were launched before this time, by runs not named here, are stale.
+    as_of: float
+    in_use: list[str]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The gateway's answer to a successful claim."""
+
+    trigger: str
+    trigger_id: str
+    run: str
+    attempt: int
+    prompt: str  # for a precheck, its command
+    context: str
+    contract: str
+    previous_summary: str
+    writes: bool
+    seconds: int
+    lease_seconds: int
+    state: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    summary: str
+    needs_attention: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    reason: str
+    message: str = ""
+    summary: str = ""
+    needs_attention: bool = False
+    answer: str = ""
+    exit_code: int | None = None
+    usage: dict[str, float] | None = None
+    finished_at: float | None = None
+
+
+OUT_OF_MEMORY = Result(
+    Reason.OUT_OF_MEMORY, "It ran out of memory; raise the Agent's resources.limits."
+)
+
+Message = TypeVar("Message", Launch, Checkout, Assignment, Report, Result)
+
+
+def encode(message: Message) -> str:
+    return json.dumps(asdict(message), ensure_ascii=False, separators=(",", ":"))
+
+
+def decode(shape: type[Message], data: dict[str, Any]) -> Message:
+    return shape(**{each.name: data[each.name] for each in fields(shape) if each.name in data})

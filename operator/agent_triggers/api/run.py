@@ -1,0 +1,122 @@
+"""The TriggerRun resource, and the TriggerState that one run hands to the next."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from agent_triggers.api import kinds
+from agent_triggers.api.base import Model, Ref, Resource, Status
+from agent_triggers.api.settings import RunSettings
+from agent_triggers.api.trigger import Missed
+
+RunPhase = Literal[
+    "Pending",
+    "Checking",
+    "Running",
+    "Retrying",
+    "Succeeded",
+    "Unreported",
+    "Failed",
+    "Skipped",
+    "Cancelled",
+]
+FINAL_PHASES = frozenset({"Succeeded", "Unreported", "Failed", "Skipped", "Cancelled"})
+
+
+class RunSpec(Model):
+    trigger_ref: Ref = Field(description="The Trigger. Setting only this makes a manual run.")
+    cause: Literal["Schedule", "Manual"] = Field("Manual", description="What fired it.")
+    scheduled_for: datetime | None = Field(None, description="Its slot.")
+    trigger_uid: str | None = Field(None, description="The UID of the Trigger.")
+    trigger_id: str | None = Field(None, description="The short id of the Trigger.")
+    trigger_version: int | None = Field(None, description="The version that it fired with.")
+    settings: RunSettings | None = Field(None, description="The settings that it fired with.")
+    previous_summary: str | None = Field(None, description="What the run before it reported.")
+    transcript_key: str | None = Field(
+        None,
+        description="Quoted when asking for the transcript, to show that one can read the run.",
+    )
+    missed: Missed | None = Field(None, description="Set on a record of slots that did not run.")
+
+
+class Usage(Model):
+    turns: int = Field(0, description="Responses from the model.")
+    input_tokens: int = Field(0, description="Tokens sent, without those read from a cache.")
+    cached_input_tokens: int = Field(0, description="Tokens read from the provider's cache.")
+    output_tokens: int = Field(0, description="Tokens that the model wrote.")
+    cost_usd: float = Field(0, description="The cost in US dollars, at list prices.")
+
+
+class Attempt(Model):
+    number: int = Field(description="Counted from 1; the precheck is 0.")
+    job: str = Field(description="The name of its Job.")
+    job_uid: str | None = Field(None, description="The UID of its Job, once that exists.")
+    created_at: datetime = Field(description="When it was launched.")
+    started_at: datetime | None = Field(None, description="When its pod claimed it.")
+    finished_at: datetime | None = Field(None, description="When it ended.")
+    reason: str | None = Field(None, description="How it ended, as one CamelCase word.")
+    message: str | None = Field(None, description="How it ended, for a person.")
+    exit_code: int | None = Field(None, description="The exit code of a command.")
+    answer: str | None = Field(None, description="The end of what it last said or printed.")
+    usage: Usage | None = Field(None, description="What it used.")
+
+
+class RunStatus(Status):
+    phase: RunPhase | None = Field(None, description="Where it stands.")
+    reason: str | None = Field(None, description="Why, as one CamelCase word.")
+    message: str | None = Field(None, description="Why, for a person.")
+    summary: str | None = Field(
+        None, description="What the agent reported or, without a report, its partial answer."
+    )
+    needs_attention: bool = Field(False, description="A person must act.")
+    started_at: datetime | None = Field(None, description="When the agent first started.")
+    finished_at: datetime | None = Field(None, description="When it ended.")
+    retry_at: datetime | None = Field(None, description="When the next attempt is due.")
+    skipped_slots: int | None = Field(None, description="How many slots a skip stands for.")
+    precheck: Attempt | None = Field(None, description="The precheck.")
+    attempts: list[Attempt] = Field([], description="Every attempt, oldest first.")
+    usage: Usage | None = Field(None, description="What all attempts used together.")
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in FINAL_PHASES
+
+    @property
+    def launched(self) -> list[Attempt]:
+        """The precheck and the attempts: everything that has, or had, a Job."""
+        return [self.precheck, *self.attempts] if self.precheck else self.attempts
+
+    @property
+    def open_attempt(self) -> Attempt | None:
+        return next((each for each in self.launched if not each.finished_at), None)
+
+
+class TriggerRun(Resource):
+    """One firing of a Trigger and all its attempts. A skipped firing is one too."""
+
+    KIND = kinds.RUN
+
+    spec: RunSpec = Field(description="What fired. Only the operator sets more than triggerRef.")
+    status: RunStatus = Field(default_factory=RunStatus, description="What has happened.")
+
+    @property
+    def trigger_key(self) -> tuple[str, str]:
+        return self.namespace, self.spec.trigger_ref.name
+
+    @property
+    def settings(self) -> RunSettings:
+        assert self.spec.settings, "a run is given its settings before anything is launched"
+        return self.spec.settings
+
+
+class StateSpec(Model):
+    archive: str = Field(description="The folder as a zip file, in base64.")
+
+
+class TriggerState(Resource):
+    """What a Trigger's runs keep in $TRIGGER_STATE_DIR. Deleting it empties that folder."""
+
+    KIND = kinds.STATE
+
+    spec: StateSpec = Field(description="The saved folder.")

@@ -1,0 +1,108 @@
+"""The part of a Trigger that says how a run works. Each run keeps the copy that it fired with."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_triggers.api.base import Duration, Model, Ref, matches, rules
+
+LONGEST_PROMPT = 100_000
+DEFAULT_AGENT = "default"
+
+Branch = Annotated[
+    str,
+    Field(
+        max_length=200,
+        json_schema_extra=rules(
+            (
+                matches(r"[^-./\s~^:?*\[\\][^\s~^:?*\[\\]*")
+                + r" && !self.matches('[.][.]|//|/[.]|@[{]|[./]$|[.]lock($|/)|^HEAD$')",
+                "is not a name that git allows for a branch",
+            )
+        ),
+    ),
+]
+
+_WRITES = "has(self.permissionMode) && self.permissionMode == 'ReadWrite'"
+SETTINGS_RULES = [
+    ("!has(self.worktree) || has(self.workspaceRef)", "worktree needs a workspaceRef"),
+    ("!self.root || has(self.workspaceRef)", "root needs a workspaceRef"),
+    ("!self.root || !has(self.worktree)", "set root or worktree, not both"),
+    (
+        f"!has(self.worktree) || ({_WRITES})",
+        "worktree needs permissionMode ReadWrite; a ReadOnly run uses the root",
+    ),
+]
+
+
+class Worktree(Model):
+    branch: Branch = Field(description="The branch to work on; it is made if it does not exist.")
+
+
+class Precheck(Model):
+    run: str = Field(
+        min_length=1,
+        max_length=16_000,
+        description="A shell command, run in the project directory. Exit 0 runs the agent.",
+    )
+    timeout: Duration = Field("60s", description="How long it may take, from its own start.")
+
+
+class Limits(Model):
+    max_runtime: Duration = Field(
+        "10m", description="How long the agent may work in one attempt before it is interrupted."
+    )
+    start_deadline: Duration = Field(
+        "5m",
+        description="How long a pod may take to be scheduled, pull its image and fetch its "
+        "Workspace. It does not count towards maxRuntime.",
+    )
+
+
+class Retry(Model):
+    attempts: int = Field(3, ge=1, le=20, description="Attempts in all before the run fails.")
+    backoff: Duration = Field(
+        "60s", description="The wait before the second attempt. It doubles, up to a day."
+    )
+    tolerated_failures: int = Field(
+        0,
+        ge=0,
+        le=1_000_000,
+        description="How many failed runs in a row a repeating Trigger outlives.",
+    )
+
+
+class RunSettings(Model):
+    prompt: str = Field(
+        max_length=LONGEST_PROMPT,
+        description="What to ask the agent, in Markdown. {{NAME}} takes a variable.",
+        json_schema_extra=rules((r"self.matches('\\S')", "the prompt is empty")),
+    )
+    variables: dict[str, Annotated[str, Field(max_length=4000)]] = Field(
+        {}, max_length=50, description="Values for {{NAME}} in the prompt."
+    )
+    agent_ref: Ref | None = Field(None, description="The Agent to run; `default` if unset.")
+    permission_mode: Literal["ReadOnly", "ReadWrite"] | None = Field(
+        None, description="Whether the agent may change things. ReadOnly if unset."
+    )
+    workspace_ref: Ref | None = Field(None, description="The Workspace to work in.")
+    worktree: Worktree | None = Field(
+        None, description="The branch of a ReadWrite run. If unset, each run gets a new one."
+    )
+    root: bool = Field(False, description="Let a ReadWrite run work in the Workspace's root.")
+    precheck: Precheck | None = Field(
+        None, description="A cheap check that decides whether a scheduled firing runs the agent."
+    )
+    limits: Limits = Field(default_factory=Limits, description="What one run may use.")
+    retry: Retry = Field(default_factory=Retry, description="What happens after a failure.")
+
+    @property
+    def agent(self) -> str:
+        return self.agent_ref.name if self.agent_ref else DEFAULT_AGENT
+
+    @property
+    def writes(self) -> bool:
+        return self.permission_mode == "ReadWrite"
+
+    def settings(self) -> "RunSettings":
+        return RunSettings(**{name: getattr(self, name) for name in RunSettings.model_fields})

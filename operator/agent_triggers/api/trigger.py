@@ -1,0 +1,170 @@
+"""The Trigger resource."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from agent_triggers.api import kinds
+from agent_triggers.api.base import (
+    Model,
+    Ref,
+    Resource,
+    Status,
+    duration_rules,
+    matches,
+    rules,
+)
+from agent_triggers.api.settings import SETTINGS_RULES, RunSettings
+
+SHORTEST_INTERVAL = 5
+
+Recurrence = Literal["hourly", "daily", "weekdays", "weekly", "monthly"]
+TriggerPhase = Literal["Scheduled", "Running", "Paused", "Completed", "Failed", "Cancelled"]
+
+# The fields of `when` that cannot be used together, for the API server and for the CLI.
+CONFLICTS = [
+    ("after", "at"),
+    ("after", "cron"),
+    ("at", "cron"),
+    ("every", "cron"),
+    ("every", "recurrence"),
+    ("cron", "recurrence"),
+]
+NO_SCHEDULE = "say when it fires: set after, at, every or cron"
+RECURRENCE_NEEDS_AT = "recurrence repeats the time given in at, so set at too"
+
+
+class When(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            ("has(self.after) || has(self.at) || has(self.every) || has(self.cron)", NO_SCHEDULE),
+            ("!has(self.recurrence) || has(self.at)", RECURRENCE_NEEDS_AT),
+            *[
+                (f"!has(self.{a}) || !has(self.{b})", f"set {a} or {b}, not both")
+                for a, b in CONFLICTS
+            ],
+        )
+    )
+
+    after: str | None = Field(
+        None,
+        max_length=40,
+        description="Fire once, this long after the Trigger is created. With every: the first run.",
+        json_schema_extra=duration_rules(at_least=0),
+    )
+    at: str | None = Field(
+        None,
+        max_length=40,
+        description="Fire once at this time, such as 2030-01-31T09:00. Without an offset it is "
+        "read in timezone. With every or recurrence: the first run.",
+        json_schema_extra=rules(
+            (
+                matches(r" *[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{2}:[0-9]{2}.*"),
+                "write a date and a time, such as 2030-01-31T09:00 or 2030-01-31T09:00:00Z",
+            )
+        ),
+    )
+    every: str | None = Field(
+        None,
+        max_length=40,
+        description="Fire at this interval, counted from when each slot was due. At least 5s.",
+        json_schema_extra=duration_rules(at_least=SHORTEST_INTERVAL),
+    )
+    cron: str | None = Field(
+        None,
+        max_length=512,
+        description="Fire on a five-field cron schedule or an @ macro, in timezone.",
+        json_schema_extra=rules(
+            (
+                matches(r"\s*(@[A-Za-z]+|\S+(\s+\S+){4})\s*"),
+                "write five fields (minute hour day month weekday) or a macro such as @daily",
+            )
+        ),
+    )
+    recurrence: Recurrence | None = Field(
+        None,
+        description="Repeat the wall-clock time of at. Monthly skips months that lack the day.",
+    )
+    timezone: str | None = Field(
+        None, max_length=64, description="An IANA zone, such as Europe/Berlin. UTC if unset."
+    )
+
+
+class TriggerSpec(RunSettings):
+    model_config = ConfigDict(json_schema_extra=rules(*SETTINGS_RULES))
+
+    title: str | None = Field(None, max_length=200, description="A short name for lists.")
+    description: str | None = Field(None, max_length=4000, description="Why it exists.")
+    when: When = Field(description="When it fires.")
+    catch_up: str = Field(
+        "Always",
+        max_length=40,
+        description="Whether the latest slot missed in an outage still runs: Always, Never, or "
+        "if it is late by no more than a duration. A slot up to 2m late always runs.",
+        json_schema_extra=duration_rules(at_least=0, unless="(?i: *(?:always|never) *)"),
+    )
+    suspend: bool = Field(False, description="Pause. A working run goes on; no new slot fires.")
+    cancelled: bool = Field(False, description="Stop for good, working run too; keep the record.")
+    run_history_limit: int = Field(
+        20,
+        ge=1,
+        le=100_000,
+        description="How many finished runs to keep. Skips, and runs that need attention, each "
+        "have an allowance of this size of their own.",
+    )
+
+
+class Cursor(Model):
+    when: When = Field(description="The schedule being followed.")
+    anchor: datetime = Field(description="When it took effect; after and every count from here.")
+    passed: datetime = Field(description="Every slot up to this time has fired or been skipped.")
+    held_until: datetime | None = Field(
+        None, description="A due slot was made to wait until this time, so it is not late."
+    )
+    rerun_at: datetime | None = Field(None, description="The slot of a re-armed one-shot.")
+
+
+class Missed(Model):
+    reason: Literal["Missed", "Overlap", "NotReady"] = Field(description="Why they did not run.")
+    count: int = Field(description="How many slots.")
+    first: datetime = Field(description="The first of them.")
+    last: datetime = Field(description="The last of them.")
+
+
+class ActiveRun(Ref):
+    uid: str = Field(description="Its UID.")
+
+
+class LastRun(Ref):
+    phase: str = Field(description="How it ended.")
+    finished_at: datetime = Field(description="When it ended.")
+
+
+class TriggerStatus(Status):
+    id: str | None = Field(None, description="A short id, unique in the namespace, never reused.")
+    phase: TriggerPhase | None = Field(None, description="Where it stands.")
+    schedule: str | None = Field(None, description="The schedule in words.")
+    next_run_time: datetime | None = Field(None, description="The next slot.")
+    version: int | None = Field(None, description="The version of the spec, counted from 1.")
+    needs_attention: bool = Field(False, description="It has failed, or its precheck is broken.")
+    active_run: ActiveRun | None = Field(None, description="The only run that may start Jobs.")
+    last_run: LastRun | None = Field(None, description="The latest finished run.")
+    last_summary: str | None = Field(None, description="The latest report, for the next run.")
+    failed_runs: int = Field(0, description="Failed runs in a row.")
+    broken_checks: int = Field(0, description="Prechecks in a row that could not give an answer.")
+    failure: str | None = Field(None, description="Why it is Failed. Only re-arming clears it.")
+    last_rearm_request: str | None = Field(
+        None, description="The rearm-requested-at annotation that was last acted on."
+    )
+    cursor: Cursor | None = Field(None, description="How far the schedule has been followed.")
+    missed: list[Missed] = Field([], description="Skipped slots that are about to be recorded.")
+
+
+class Trigger(Resource):
+    """A prompt with a clock attached. Each firing makes one TriggerRun."""
+
+    KIND = kinds.TRIGGER
+
+    spec: TriggerSpec = Field(description="When to fire, what to ask, and under which rules.")
+    status: TriggerStatus = Field(default_factory=TriggerStatus, description="What has happened.")

@@ -1,0 +1,1 @@
+"""`kubectl trigger`. Each command imports what it needs as it runs, so that --help is quick."""

@@ -1,0 +1,100 @@
+"""The verbs that act on a Trigger or a run that already exists."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from agent_triggers.api import kinds
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json
+from agent_triggers.cli import printing, views
+from agent_triggers.cli.options import AnyArgument, Flags, TriggerArgument, read_text
+
+
+def _confirm(flags: Flags, item: Json, text: str) -> None:
+    if flags.output:
+        printing.data(item, flags.output)
+    else:
+        printing.say(text + flags.suffix)
+
+
+def run(
+    flags: Flags,
+    trigger: TriggerArgument,
+    wait: Annotated[
+        bool, Option("--wait", help="Print its summary when it ends; fail unless it succeeds.")
+    ] = False,
+) -> None:
+    """Run a Trigger now. This moves no slot, and waits its turn behind a working run."""
+    from agent_triggers.client import lookup, runs
+
+    found = lookup.find_trigger(flags.cluster, trigger)
+    started = runs.start(flags.cluster, found)
+    name = started["metadata"]["name"]
+    if (stall := views.trouble(found)) and stall["reason"].endswith(("NotFound", "Excluded")):
+        printing.note(f"warning: it cannot start yet: {stall['message']}")
+    if not wait or flags.cluster.dry_run:
+        return _confirm(flags, started, f"Started run {name}")
+    ended = runs.wait(flags.cluster, started)
+    status = ended["status"]
+    outcome = status["phase"] + ", and needs attention" * status["needsAttention"]
+    _confirm(flags, ended, f"Run {name}: {outcome}\n{status.get('summary', '')}".strip())
+    if status["phase"] != "Succeeded":
+        raise UserError(status["message"])
+    return None
+
+
+def pause(flags: Flags, trigger: TriggerArgument) -> None:
+    """Stop a Trigger from firing. A working run goes on."""
+    from agent_triggers.client import lookup, triggers
+
+    paused = triggers.pause(flags.cluster, lookup.find_trigger(flags.cluster, trigger))
+    _confirm(flags, paused, f"Paused {views.label(paused)}")
+
+
+def resume(flags: Flags, trigger: TriggerArgument) -> None:
+    """Arm a paused, cancelled or failed Trigger again, from now."""
+    from agent_triggers.client import lookup, triggers
+
+    armed = triggers.resume(flags.cluster, lookup.find_trigger(flags.cluster, trigger))
+    upcoming = printing.moment(armed["status"].get("nextRunTime"))
+    _confirm(
+        flags, armed, f"Resumed {views.label(armed)}" + (upcoming and f"; next run {upcoming}")
+    )
+
+
+def cancel(flags: Flags, reference: AnyArgument) -> None:
+    """End a Trigger and stop its working run, or stop one run. The record is kept."""
+    from agent_triggers.client import lookup, runs, triggers
+
+    kind, item = lookup.find_trigger_or_run(flags.cluster, reference)
+    item = (runs.cancel if kind == kinds.RUN else triggers.cancel)(flags.cluster, item)
+    _confirm(flags, item, f"Cancelled {views.label(item)}")
+
+
+def delete(
+    flags: Flags,
+    references: Annotated[list[str], Argument(metavar="ID...", help="Triggers' ids or names.")],
+) -> None:
+    """Delete Triggers, with their runs, transcripts and state."""
+    from agent_triggers.client import lookup
+
+    found = [lookup.find_trigger(flags.cluster, each) for each in references]
+    for trigger in {each["metadata"]["uid"]: each for each in found}.values():
+        flags.cluster.delete(kinds.TRIGGER, trigger)
+        _confirm(flags, trigger, f"Deleted {views.label(trigger)}")
+
+
+def complete(
+    summary: Annotated[str, Option(help="The outcome; - reads standard input.")],
+    trigger: Annotated[str | None, Argument(metavar="[ID]", help="This run's Trigger.")] = None,
+    needs_attention: Annotated[
+        bool, Option("--needs-attention", help="A person must act.")
+    ] = False,
+) -> None:
+    """Report a run's outcome, from inside that run."""
+    from agent_triggers.client import reporting
+
+    text = read_text("-") if summary == "-" else summary
+    reporting.complete(text, needs_attention=needs_attention, target=trigger)
+    print("Reported.")

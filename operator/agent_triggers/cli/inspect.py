@@ -1,0 +1,101 @@
+"""The verbs that only look: `ls`, `show`, `runs` and `log`."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from agent_triggers.api import kinds
+from agent_triggers.api.errors import UserError
+from agent_triggers.cli import printing, views
+from agent_triggers.cli.options import AnyArgument, Everywhere, Flags, Format
+from agent_triggers.policy.transcripts import render
+
+_RECENT_RUNS = 5
+
+
+def ls(
+    flags: Flags,
+    ended_too: Annotated[bool, Option("--all", help="Completed and cancelled ones too.")] = False,
+    everywhere: Everywhere = False,
+) -> None:
+    """List Triggers. A ! marks one that needs attention."""
+    from agent_triggers.client import triggers
+
+    found = triggers.ls(flags.cluster, ended_too=ended_too, everywhere=everywhere)
+    if flags.output:
+        printing.listing(found, flags.output)
+    elif found:
+        views.trigger_table(found, everywhere=everywhere)
+    else:
+        place = "any namespace" if everywhere else f"namespace {flags.cluster.namespace}"
+        printing.note(f"No Triggers in {place}." + " (--all shows ended ones.)" * (not ended_too))
+
+
+def show(flags: Flags, reference: AnyArgument) -> None:
+    """Show a Trigger with its latest runs, or one run."""
+    from agent_triggers.client import lookup, runs
+
+    kind, item = lookup.find_trigger_or_run(flags.cluster, reference)
+    if flags.output:
+        printing.data(item, flags.output)
+    elif kind == kinds.RUN:
+        views.run_details(item)
+    else:
+        views.trigger_details(item)
+        if recent := runs.ls(flags.cluster, item)[-_RECENT_RUNS:]:
+            print()
+            views.run_table(recent)
+
+
+def runs(
+    flags: Flags,
+    trigger: Annotated[str | None, Argument(metavar="[ID]", help="Only this Trigger's.")] = None,
+    everywhere: Everywhere = False,
+) -> None:
+    """List runs, oldest first. A ! marks one that needs attention."""
+    from agent_triggers.client import lookup, runs
+
+    if trigger and everywhere:
+        raise UserError("a Trigger is in one namespace; use -n, not -A")
+    owner = None if trigger is None else lookup.find_trigger(flags.cluster, trigger)
+    found = runs.ls(flags.cluster, owner, everywhere=everywhere)
+    if flags.output:
+        printing.listing(found, flags.output)
+    elif found:
+        views.run_table(found, everywhere=everywhere)
+    else:
+        printing.note("No runs yet.")
+
+
+def log(
+    flags: Flags,
+    reference: AnyArgument,
+    follow: Annotated[bool, Option("-f", "--follow", help="Keep on until the run ends.")] = False,
+) -> None:
+    """Print a run's transcript; for a Trigger, its latest run's. -o json gives an entry a line."""
+    from agent_triggers.client import lookup, runs, transcripts
+
+    cluster = flags.cluster
+    kind, item = lookup.find_trigger_or_run(cluster, reference)
+    run = item if kind == kinds.RUN else runs.latest(cluster, item)
+    if run is None and follow:
+        printing.note(f"Waiting for {views.label(item)} to fire…")
+        states = cluster.follow(kinds.TRIGGER, item)
+        fired = next(
+            t
+            for t in states
+            if {"activeRun", "nextRunTime"} & t["status"].keys() != {"nextRunTime"}
+        )
+        run = runs.latest(cluster, fired)
+    if run is None:
+        raise UserError(f"{views.label(item)} has not run yet")
+    for entry in transcripts.entries(cluster, run, follow=follow):
+        if flags.output == Format.YAML:
+            printing.data([entry], flags.output)
+        else:
+            print(json.dumps(entry) if flags.output else render(entry), flush=follow)
+    if not flags.output:
+        status = (cluster.get(kinds.RUN, run["metadata"]["name"]) or run)["status"]
+        phase, message = status.get("phase", "Pending"), status.get("message", "")
+        printing.say(f"{run['metadata']['name']}: {phase}. {message}".strip())

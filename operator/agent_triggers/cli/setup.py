@@ -1,0 +1,127 @@
+"""`agent add` and `workspace add`."""
+
+import os
+import shlex
+import sys
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from agent_triggers.api import kinds
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.api.names import secret_name
+from agent_triggers.cli import printing, views
+from agent_triggers.cli.options import DryRun, Flags, given, pairs, read_text
+
+Text = str | None
+Secret = Annotated[Text, Option(help="Use this existing Secret, and make none.")]
+
+
+def _add(flags: Flags, kind: Kind, name: str, spec: Json, secret: dict[str, str]) -> None:
+    item = kind.manifest(given(name=name, namespace=flags.namespace), spec=spec)
+    if flags.dry_run != DryRun.CLIENT:
+        from agent_triggers.client.setup import add_with_secret
+
+        item = add_with_secret(flags.cluster, kind, item, secret)
+    if flags.output:
+        return printing.data(item, flags.output)  # never the Secret
+    also = f" and Secret {secret_name(kind.name, name)}" if secret else ""
+    printing.say(f"Added {kind.name} {name}{also}{flags.suffix}")
+    if stall := views.trouble(item):
+        printing.note(f"warning: it cannot be used yet: {stall['message']}")
+    return None
+
+
+def _one_line(what: str, text: str) -> str:
+    if len(text.split()) != 1:
+        raise UserError(f"the {what} must be one word on one line")
+    return text.strip()
+
+
+def _api_key(file: Text) -> str:
+    key = read_text(file) if file else os.environ.get("ANTHROPIC_API_KEY")
+    if not key and not file and sys.stdin.isatty():
+        key = typer.prompt("Anthropic API key", hide_input=True, err=True)
+    if not key:
+        raise UserError("no API key: set ANTHROPIC_API_KEY, or pass --api-key-file or --secret")
+    return _one_line("API key", key)
+
+
+def add_agent(
+    flags: Flags,
+    name: Annotated[str, Argument(help="Triggers use `default` unless they name one.")] = "default",
+    api_key_file: Annotated[
+        Text, Option(help="Read the key here (- for stdin), not from ANTHROPIC_API_KEY.")
+    ] = None,
+    secret: Secret = None,
+    model: Annotated[Text, Option(help="The model. Default: Claude Code's own.")] = None,
+    command: Annotated[Text, Option(help="Run this program in place of Claude Code.")] = None,
+    image: Annotated[Text, Option(help="An image with your tools, built on the agent's.")] = None,
+    env: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable.")] = None,
+) -> None:
+    """Make an Agent, and the Secret with its API key.
+
+    \b
+      ANTHROPIC_API_KEY=... kubectl trigger agent add
+      kubectl trigger agent add shell --command sh
+    """
+    if sum(each is not None for each in (api_key_file, secret, command)) > 1:
+        raise UserError("use only one of --api-key-file, --secret and --command")
+    variables = [{"name": key, "value": value} for key, value in pairs("--env", env).items()]
+    spec, data = given(model=model, image=image, env=variables), {}
+    if command is not None:
+        try:
+            spec = {"runtime": "Command", "command": shlex.split(command)} | spec
+        except ValueError as error:
+            raise UserError(f"--command: {str(error).lower()}") from None
+    else:
+        data = {} if secret else {"api-key": _api_key(api_key_file)}
+        account = {"secretRef": {"name": secret or secret_name(kinds.AGENT.name, name)}}
+        spec = {"runtime": "ClaudeCode", "accounts": [account]} | spec
+    _add(flags, kinds.AGENT, name, spec, data)
+
+
+def add_workspace(
+    flags: Flags,
+    name: Annotated[str, Argument(help="What Triggers call it.")],
+    url: Annotated[str, Argument(help="The repository's HTTPS or SSH address.")],
+    branch: Annotated[Text, Option(help="The root's branch. Default: the remote's.")] = None,
+    token_file: Annotated[Text, Option(help="An HTTPS token (- for stdin).")] = None,
+    username: Annotated[Text, Option(help="The token's user, where the host needs one.")] = None,
+    ssh_key_file: Annotated[Text, Option(help="A private key with no passphrase.")] = None,
+    known_hosts_file: Annotated[Text, Option(help="The host's keys, for SSH.")] = None,
+    secret: Secret = None,
+    ephemeral: Annotated[bool, Option("--ephemeral", help="No volume: clone each run.")] = False,
+    size: Annotated[Text, Option(help="The volume's size. Default: 10Gi.")] = None,
+    storage_class: Annotated[Text, Option(help="The volume's StorageClass.")] = None,
+) -> None:
+    """Make a Workspace, and the Secret with its git credential.
+
+    \b
+      kubectl trigger workspace add app https://github.com/example/app --token-file token.txt
+    """
+    if sum(each is not None for each in (token_file, ssh_key_file, secret)) > 1:
+        raise UserError("use only one of --token-file, --ssh-key-file and --secret")
+    if bool(ssh_key_file) != bool(known_hosts_file):
+        raise UserError("--ssh-key-file and --known-hosts-file go together; see ssh-keyscan")
+    if username and not token_file:
+        raise UserError("--username needs --token-file")
+    if ephemeral and (size or storage_class):
+        raise UserError("--ephemeral has no volume, and so no --size or --storage-class")
+    data = {}
+    if token_file:
+        data = given(token=_one_line("token", read_text(token_file)), username=username)
+    elif ssh_key_file and known_hosts_file:
+        data = {
+            "ssh-privatekey": read_text(ssh_key_file),
+            "known_hosts": read_text(known_hosts_file),
+        }
+    reference = secret_name(kinds.WORKSPACE.name, name) if data else secret
+    spec = given(
+        git=given(url=url.strip(), branch=branch, secretRef=given(name=reference)),
+        ephemeral=ephemeral,
+        volume=given(size=size, storageClassName=storage_class),
+    )
+    _add(flags, kinds.WORKSPACE, name, spec, data)

@@ -1,0 +1,142 @@
+"""How Triggers and runs read on a terminal."""
+
+from agent_triggers.api.kinds import Json
+from agent_triggers.cli import printing
+from agent_triggers.cli.printing import elapsed, moment, relative
+
+
+def label(trigger: Json) -> str:
+    name, short_id = trigger["metadata"].get("name"), trigger.get("status", {}).get("id")
+    return f"{short_id} ({name})" if short_id else name or "a Trigger"
+
+
+def trouble(item: Json) -> Json | None:
+    """The Ready condition, if it is false."""
+    conditions = item.get("status", {}).get("conditions", [])
+    return next((c for c in conditions if (c["type"], c["status"]) == ("Ready", "False")), None)
+
+
+def mode(settings: Json) -> str:
+    return "read-write" if settings.get("permissionMode") == "ReadWrite" else "read-only"
+
+
+def _phase(status: Json, reason: str | None) -> str:
+    phase = status.get("phase", "Pending")
+    phase += f" ({reason})" if reason and reason != phase else ""
+    return str(phase + ("!" if status.get("needsAttention") else ""))
+
+
+def _table(items: list[Json], headings: str, rows: list[list[str]], everywhere: bool) -> None:
+    if everywhere:
+        rows = [
+            [item["metadata"]["namespace"], *row] for item, row in zip(items, rows, strict=True)
+        ]
+    printing.table(["NAMESPACE"] * everywhere + headings.split(), rows)
+
+
+def trigger_table(triggers: list[Json], *, everywhere: bool) -> None:
+    def row(trigger: Json) -> list[str]:
+        status, spec, stall = trigger["status"], trigger["spec"], trouble(trigger)
+        return [
+            status.get("id", ""),
+            trigger["metadata"]["name"],
+            _phase(status, stall["reason"] if stall and "failure" not in status else None),
+            status.get("schedule", ""),
+            relative(status.get("nextRunTime")),
+            status.get("lastRun", {}).get("phase", ""),
+            spec.get("title") or spec["prompt"][:200],
+        ]
+
+    _table(triggers, "ID NAME PHASE SCHEDULE NEXT LAST TITLE", list(map(row, triggers)), everywhere)
+
+
+def run_table(runs: list[Json], *, everywhere: bool = False) -> None:
+    def row(run: Json) -> list[str]:
+        status, spec = run["status"], run["spec"]
+        plain = status.get("phase") in ("Succeeded", "Running")
+        return [
+            run["metadata"]["name"],
+            spec.get("triggerId") or spec["triggerRef"]["name"],
+            _phase(status, None if plain else status.get("reason")),
+            relative(spec.get("scheduledFor") or run["metadata"]["creationTimestamp"]),
+            elapsed(status),
+            f"${status['usage']['costUsd']:.2f}" if "usage" in status else "",
+            (plain and status.get("summary")) or status.get("message", ""),
+        ]
+
+    _table(runs, "RUN TRIGGER PHASE FIRED TOOK COST SUMMARY", list(map(row, runs)), everywhere)
+
+
+def _settings(settings: Json) -> Json:
+    """Every setting that a run goes by, defaults included."""
+    limits, retry, check = settings["limits"], settings["retry"], settings.get("precheck")
+    workspace = settings.get("workspaceRef", {}).get("name")
+    if workspace and mode(settings) == "read-write" and not settings.get("root"):
+        branch = settings.get("worktree", {}).get("branch", "a new branch")
+        workspace += f", in a worktree on {branch}"
+    elif workspace:
+        workspace += ", in its root"
+    return {
+        "Agent": settings.get("agentRef", {}).get("name", "default"),
+        "Mode": mode(settings),
+        "Workspace": workspace,
+        "Precheck": check and f"{check['run'].rstrip()}\n(timeout {check['timeout']})",
+        "Limits": f"{limits['maxRuntime']} to work, {limits['startDeadline']} to start",
+        "Retry": f"{retry['attempts']} attempts, backoff {retry['backoff']}, "
+        f"{retry['toleratedFailures']} failed runs tolerated",
+        "Variables": "\n".join(f"{k}={v}" for k, v in settings.get("variables", {}).items()),
+        "Prompt": settings["prompt"],
+    }
+
+
+def trigger_details(trigger: Json) -> None:
+    spec, status, stall = trigger["spec"], trigger["status"], trouble(trigger)
+    printing.fields(
+        {
+            "Trigger": label(trigger),
+            "Namespace": trigger["metadata"]["namespace"],
+            "Title": spec.get("title"),
+            "Description": spec.get("description"),
+            "Phase": status.get("phase", "Not yet seen by the operator"),
+            "Problem": stall and stall["message"],
+            "Schedule": status.get("schedule"),
+            "Next run": moment(status.get("nextRunTime")),
+            "Catch up": spec["catchUp"],
+            "History": f"{spec['runHistoryLimit']} runs",
+            "Version": status.get("version"),
+        }
+        | _settings(spec)
+    )
+
+
+def _attempt(attempt: Json) -> str:
+    outcome = f"{attempt.get('reason', 'open')}. {attempt.get('message', '')}".strip(". ")
+    return f"Job {attempt['job']}, {elapsed(attempt) or 'not started'}: {outcome}"
+
+
+def run_details(run: Json) -> None:
+    spec, status = run["spec"], run["status"]
+    usage, check = status.get("usage"), status.get("precheck")
+    printing.fields(
+        {
+            "Run": run["metadata"]["name"],
+            "Trigger": f"{spec.get('triggerId', '')} ({spec['triggerRef']['name']})".strip(),
+            "Version": spec.get("triggerVersion"),
+            "Cause": spec["cause"],
+            "Slot": moment(spec.get("scheduledFor")),
+            "Phase": _phase(status, status.get("reason")).rstrip("!"),
+            "Attention": status.get("needsAttention") and "needed",
+            "Message": status.get("message"),
+            "Summary": status.get("summary"),
+            "Started": moment(status.get("startedAt")),
+            "Finished": moment(status.get("finishedAt")),
+            "Retry at": moment(status.get("retryAt")),
+            "Usage": usage
+            and f"{usage['turns']} turns, {usage['inputTokens']} tokens in "
+            f"(+{usage['cachedInputTokens']} cached), {usage['outputTokens']} out, "
+            f"${usage['costUsd']:.4f}",
+            "Check": check and _attempt(check),
+        }
+        | {f"Attempt {each['number']}": _attempt(each) for each in status.get("attempts", [])}
+        | (_settings(spec["settings"]) if "settings" in spec else {})
+    )

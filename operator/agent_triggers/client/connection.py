@@ -1,0 +1,157 @@
+"""The user's own connection to the API server, made from their kubeconfig."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+import yaml
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config import ConfigException, incluster_config, kube_config
+
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.api.names import GROUP
+from agent_triggers.kube.errors import MERGE_PATCH, ApiError, NotFoundError, error_from
+
+_TIMEOUT = urllib3.Timeout(connect=10, read=60)
+_PAGE = 2000
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+class Connection:
+    def __init__(
+        self,
+        *,
+        kubeconfig: str | None = None,
+        context: str | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        self._configuration = Configuration()
+        try:
+            default_namespace = _sign_in(self._configuration, kubeconfig, context)
+            self._pool: Any = RESTClientObject(self._configuration).pool_manager
+        except (ConfigException, yaml.YAMLError, OSError) as error:
+            raise UserError(f"cannot use the kubeconfig: {error}") from None
+        self.namespace = namespace or default_namespace
+        self.dry_run = dry_run
+
+    def open(
+        self, method: str, path: str, body: Json | None = None, stream: bool = False, **headers: str
+    ) -> Any:
+        if token := self._configuration.get_api_key_with_prefix("BearerToken", "authorization"):
+            headers["Authorization"] = token
+        headers["Content-Type"] = MERGE_PATCH if method == "PATCH" else "application/json"
+        headers["User-Agent"] = "kubectl-trigger"
+        if self.dry_run and method != "GET":
+            path += "?dryRun=All"
+        url = self._configuration.host + path
+        # 429 is the one answer that says nothing was done, so only that is tried again.
+        retries = urllib3.Retry(4, 0, 0, 0, allowed_methods=None, status_forcelist=[429], other=0)
+        try:
+            response = self._pool.request(
+                method,
+                url,
+                body=None if body is None else json.dumps(body),
+                headers=headers,
+                timeout=_TIMEOUT,
+                retries=retries.new(raise_on_status=False, respect_retry_after_header=True),
+                preload_content=not stream,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            cause = str(getattr(error, "reason", error)).rpartition(": ")[2]
+            raise ApiError(0, f"cannot reach {self._configuration.host}: {cause}") from None
+        if response.status < 300:
+            return response
+        if response.status == 404 and GROUP in path and not response.data.startswith(b"{"):
+            raise UserError("Agent Triggers is not installed in this cluster; install its chart")
+        raise _in_brief(error_from(response.status, response.data))
+
+    def request(self, method: str, path: str, body: Json | None = None) -> Json:
+        answer: Json = json.loads(self.open(method, path, body).data)
+        return answer
+
+    def get(self, kind: Kind, name: str) -> Json | None:
+        with suppress(NotFoundError):
+            return self.request("GET", kind.path(self.namespace, name))
+        return None
+
+    def items(self, kind: Kind, *, everywhere: bool = False, **query: str) -> list[Json]:
+        found, query["limit"] = [], str(_PAGE)
+        while True:
+            path = kind.path(None if everywhere else self.namespace)
+            page = self.request("GET", f"{path}?{urlencode(query)}")
+            found += page["items"]
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return found
+
+    def create(self, kind: Kind, body: Json) -> Json:
+        return self.request("POST", kind.path(self.namespace), body)
+
+    def patch(self, kind: Kind, name: str, change: Json) -> Json:
+        return self.request("PATCH", kind.path(self.namespace, name), change)
+
+    def delete(self, kind: Kind, item: Json) -> None:
+        metadata = item["metadata"]
+        # The API server reads a delete's options from its body, dry run included, if it has one.
+        options = {"preconditions": {"uid": metadata["uid"]}, "dryRun": ["All"] * self.dry_run}
+        self.request("DELETE", kind.path(self.namespace, metadata["name"]), options)
+
+    def follow(self, kind: Kind, item: Json, seconds: float | None = None) -> Iterator[Json]:
+        """The object now and after each change, until the time is up."""
+        name = item["metadata"]["name"]
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        yield item
+        while (left := deadline - time.monotonic()) > 0:
+            query = {
+                "watch": "true",
+                "fieldSelector": f"metadata.name={name}",
+                "resourceVersion": item["metadata"]["resourceVersion"],
+                "timeoutSeconds": int(min(left, 49)) + 1,
+            }
+            path = f"{kind.path(self.namespace)}?{urlencode(query)}"
+            with suppress(urllib3.exceptions.HTTPError):
+                for line in self.open("GET", path, stream=True):
+                    event = json.loads(line)
+                    if event["type"] != "MODIFIED":
+                        break
+                    yield event["object"]
+            current = self.get(kind, name)
+            if current is None or current["metadata"]["uid"] != item["metadata"]["uid"]:
+                raise UserError(f"{kind.name} {name} was deleted")
+            yield (item := current)
+
+
+def _sign_in(configuration: Configuration, kubeconfig: str | None, context: str | None) -> str:
+    """Fill in the configuration as kubectl would, and return the default namespace."""
+    files = kubeconfig or os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
+    if not any(map(os.path.exists, files.split(os.pathsep))):
+        if kubeconfig or not _POD_NAMESPACE.exists():
+            raise ConfigException(f"{files} does not exist")
+        incluster_config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+        return _POD_NAMESPACE.read_text()
+    config: Any = kube_config
+    merged = config.KubeConfigMerger(files).config
+    if merged is None:
+        raise ConfigException(f"{files} is empty")
+    loader = config.KubeConfigLoader(merged, context, config_base_path=None)
+    loader.load_and_set(configuration)
+    return str(loader.current_context["context"].get("namespace") or "default")
+
+
+def _in_brief(error: ApiError) -> ApiError:
+    """Of a refused manifest, say only each field and what is wrong with it."""
+    causes = [c for c in error.details.get("causes", []) if c.get("field", "<nil>") != "<nil>"]
+    if error.status != 422 or not causes:
+        return error
+    echo = re.compile(r'^Invalid value: (".*": )?')
+    return ApiError(422, "; ".join(f"{c['field']}: {echo.sub('', c['message'])}" for c in causes))

@@ -1,0 +1,40 @@
+"""Find what a user means by an id or a name."""
+
+from agent_triggers.api import kinds, names
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.client.connection import Connection
+
+
+def _trigger(cluster: Connection, text: str) -> Json | None:
+    if not names.SHORT_ID.fullmatch(text):
+        return cluster.get(kinds.TRIGGER, text)
+    numbered = cluster.items(kinds.TRIGGER, fieldSelector=f"status.id={text}")
+    named = cluster.get(kinds.TRIGGER, text)
+    if numbered and named and numbered[0]["metadata"]["name"] != text:
+        other = numbered[0]["metadata"]["name"]
+        own = named["status"].get("id", "its own id")
+        raise UserError(f"{text} is one Trigger's id and another's name; say {other} or {own}")
+    return numbered[0] if numbered else named
+
+
+def _clean(reference: str) -> str:
+    text = reference.strip().lower().rpartition("/")[2]  # as `kubectl get -o name` prints it
+    if not text.strip("."):
+        raise UserError("give a Trigger's id or name")
+    return text
+
+
+def find_trigger(cluster: Connection, reference: str) -> Json:
+    found = _trigger(cluster, _clean(reference))
+    if found is None:
+        raise UserError(f"no Trigger {reference!r} in namespace {cluster.namespace}")
+    return found
+
+
+def find_trigger_or_run(cluster: Connection, reference: str) -> tuple[Kind, Json]:
+    if trigger := _trigger(cluster, _clean(reference)):
+        return kinds.TRIGGER, trigger
+    if run := cluster.get(kinds.RUN, _clean(reference)):
+        return kinds.RUN, run
+    raise UserError(f"no Trigger or run {reference!r} in namespace {cluster.namespace}")

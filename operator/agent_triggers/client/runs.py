@@ -1,0 +1,56 @@
+"""The verbs on runs."""
+
+from datetime import UTC, datetime
+
+from agent_triggers.api import kinds, names
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json
+from agent_triggers.api.run import FINAL_PHASES
+from agent_triggers.client.connection import Connection
+
+
+def finished(run: Json) -> bool:
+    return run["status"].get("phase") in FINAL_PHASES
+
+
+def start(cluster: Connection, trigger: Json) -> Json:
+    name = trigger["metadata"]["name"]
+    if trigger["spec"].get("cancelled"):
+        raise UserError(f"{name} is cancelled; resume it first")
+    # Runs made in the same second take their turns in order of name.
+    stem = f"{names.shorten(name, 34)}-manual-{datetime.now(UTC).microsecond // 1000:03}"
+    manifest = kinds.RUN.manifest({"generateName": stem}, spec={"triggerRef": {"name": name}})
+    return cluster.create(kinds.RUN, manifest)
+
+
+def wait(cluster: Connection, run: Json) -> Json:
+    return next(each for each in cluster.follow(kinds.RUN, run) if finished(each))
+
+
+def ls(cluster: Connection, trigger: Json | None, *, everywhere: bool = False) -> list[Json]:
+    """Oldest first."""
+    own = (
+        {"fieldSelector": f"spec.triggerRef.name={trigger['metadata']['name']}"} if trigger else {}
+    )
+    return sorted(cluster.items(kinds.RUN, everywhere=everywhere, **own), key=fired_at)
+
+
+def fired_at(run: Json) -> str:
+    return str(run["spec"].get("scheduledFor") or run["metadata"]["creationTimestamp"])
+
+
+def latest(cluster: Connection, trigger: Json) -> Json | None:
+    """The run at work, or else the last that ended."""
+    for field in ("activeRun", "lastRun"):
+        named = trigger["status"].get(field)
+        if named and (run := cluster.get(kinds.RUN, named["name"])):
+            return run
+    return next(reversed(ls(cluster, trigger)), None)
+
+
+def cancel(cluster: Connection, run: Json) -> Json:
+    name = run["metadata"]["name"]
+    if finished(run):
+        raise UserError(f"run {name} has already ended as {run['status']['phase']}")
+    request = {names.CANCEL: datetime.now(UTC).isoformat()}
+    return cluster.patch(kinds.RUN, name, {"metadata": {"annotations": request}})

@@ -1,0 +1,98 @@
+"""The verbs on Triggers."""
+
+import re
+import unicodedata
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from agent_triggers.api import kinds, names
+from agent_triggers.api.errors import InvalidError, UserError
+from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.api.trigger import Trigger, TriggerSpec
+from agent_triggers.client.connection import Connection
+from agent_triggers.policy import slots
+from agent_triggers.policy.schedules import Once, build_schedule, starts_after, upcoming
+from agent_triggers.policy.validation import validate_trigger
+
+# How long to wait for the operator to act on a write before answering without it.
+_OPERATOR_SECONDS = 5
+
+
+def new_trigger(spec: Json, name: str | None, now: datetime) -> Json:
+    """A manifest, checked as far as it can be without a cluster."""
+    try:
+        checked = TriggerSpec.model_validate(spec)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    if not checked.prompt.strip():
+        raise InvalidError("the prompt is empty")
+    schedule = validate_trigger(checked, now)
+    if isinstance(schedule, Once) and schedule.at <= starts_after(checked.when, now):
+        raise InvalidError(f"when.at: {checked.when.at} has already passed")
+    stem = _slug(checked.title or checked.prompt)
+    metadata = {"name": name} if name else {"generateName": f"{stem}-"}
+    return kinds.TRIGGER.manifest(metadata, spec=spec)
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text[:200]).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall("[a-z0-9]+", plain)[:4])[:27].rstrip("-") or "trigger"
+
+
+def observed(cluster: Connection, kind: Kind, item: Json) -> Json:
+    """The object once the operator has seen it, or as it stands if the operator is away."""
+    for current in cluster.follow(kind, item, 0 if cluster.dry_run else _OPERATOR_SECONDS):
+        metadata, status = current["metadata"], current.get("status", {})
+        rearmed = status.get("lastRearmRequest") == metadata.get("annotations", {}).get(names.REARM)
+        settled = all(each["type"] != "Reconciling" for each in status.get("conditions", []))
+        if status.get("observedGeneration") == metadata["generation"] and rearmed and settled:
+            break
+    return current
+
+
+def add(cluster: Connection, manifest: Json) -> Json:
+    return observed(cluster, kinds.TRIGGER, cluster.create(kinds.TRIGGER, manifest))
+
+
+def ls(cluster: Connection, *, ended_too: bool, everywhere: bool) -> list[Json]:
+    live = {} if ended_too else {"fieldSelector": "status.phase!=Completed,status.phase!=Cancelled"}
+    return sorted(
+        cluster.items(kinds.TRIGGER, everywhere=everywhere, **live),
+        key=lambda t: (t["metadata"]["namespace"], names.id_number(t["status"].get("id"))),
+    )
+
+
+def _change(cluster: Connection, trigger: Json, change: Json) -> Json:
+    changed = cluster.patch(kinds.TRIGGER, trigger["metadata"]["name"], change)
+    return observed(cluster, kinds.TRIGGER, changed)
+
+
+def pause(cluster: Connection, trigger: Json) -> Json:
+    return _change(cluster, trigger, {"spec": {"suspend": True}})
+
+
+def cancel(cluster: Connection, trigger: Json) -> Json:
+    return _change(cluster, trigger, {"spec": {"cancelled": True}})
+
+
+def resume(cluster: Connection, trigger: Json) -> Json:
+    """Undo a pause or a cancel, and re-arm after a failure. The spec changes only if it must."""
+    status = trigger["status"]
+    if status.get("phase") == "Completed":
+        raise UserError(f"{status['id']} has completed; run it again with: kubectl trigger run")
+    change: Json = {"spec": {f: False for f in ("suspend", "cancelled") if trigger["spec"].get(f)}}
+    if status.get("failure") or status.get("needsAttention"):
+        change["metadata"] = {"annotations": {names.REARM: datetime.now(UTC).isoformat()}}
+    return _change(cluster, trigger, change)
+
+
+def next_firings(raw: Json, after: datetime, count: int) -> list[datetime]:
+    """The slots of a stored Trigger, as they fall while it is armed."""
+    trigger = Trigger.model_validate(raw)
+    cursor = trigger.status.cursor
+    if cursor and slots.follows(cursor, trigger.spec.when):
+        return upcoming(slots.schedule_of(cursor), after, count)
+    anchor = datetime.now(UTC) if cursor else trigger.metadata.creation_timestamp
+    return upcoming(build_schedule(trigger.spec.when, anchor.replace(microsecond=0)), after, count)

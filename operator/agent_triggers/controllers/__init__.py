@@ -1,0 +1,1 @@
+"""The reconcilers. Each compares what is with what should be, and makes the next write."""

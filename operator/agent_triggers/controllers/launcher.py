@@ -1,0 +1,113 @@
+"""Create the Job for an attempt, ahead of its run or for it."""
+
+from datetime import datetime, timedelta
+
+from agent_triggers.api import names
+from agent_triggers.api.builtin import Job
+from agent_triggers.api.kinds import Json
+from agent_triggers.api.protocol import Checkout
+from agent_triggers.api.run import RunSpec, TriggerRun
+from agent_triggers.api.trigger import Trigger
+from agent_triggers.api.workspace import Workspace
+from agent_triggers.controllers import records
+from agent_triggers.controllers.context import Context
+from agent_triggers.controllers.jobs import Order, job_manifest
+from agent_triggers.kube import clock
+from agent_triggers.kube.errors import ApiError, ConflictError
+from agent_triggers.policy.attempts import Wait
+from agent_triggers.policy.capacity import ticket_for
+from agent_triggers.policy.runs import first_attempt
+
+# An older Job has used up too much of its deadline to be given to a run.
+_FRESH = timedelta(seconds=45)
+
+
+class Launcher:
+    def __init__(self, context: Context) -> None:
+        self._context, self._jobs = context, context.cache.jobs
+
+    async def launch_early(self, trigger: Trigger, slot: datetime) -> bool:
+        context, namespace = self._context, trigger.namespace
+        run = names.slot_name(trigger.name, trigger.uid, slot)
+        # Marked first, so that the run's reconciler frees the place if the run never comes.
+        context.early[trigger.key].add((namespace, run))
+        context.unrecorded.add((namespace, run))
+        ticket = ticket_for(run, trigger.spec, slot)
+        if not context.capacity[namespace].acquire(ticket, context.run_limit(namespace)):
+            return False
+        spec, attempt = records.firing(trigger, slot), first_attempt(trigger.spec, "Schedule")
+        await self._jobs.create(self._manifest(namespace, run, spec, attempt, trigger.as_owner()))
+        return True
+
+    async def launch(self, run: TriggerRun, attempt: int) -> Job | Wait:
+        """The attempt's Job, or why there cannot be one yet."""
+        context = self._context
+        if problem := context.problem(run.namespace, run.settings):
+            return Wait(problem.reason, problem.message)
+        job = self._jobs.get((run.namespace, names.job_name(run.name, attempt)))
+        try:
+            job = job or await self._jobs.create_or_fetch(
+                self._manifest(run.namespace, run.name, run.spec, attempt, run.as_owner())
+            )
+        except ApiError as error:
+            if error.passing or isinstance(error, ConflictError):
+                raise
+            return Wait(refusal_reason(str(error), "JobRefused"), str(error))
+        if _suits(job, run):
+            return job
+        if names.RUN not in job.metadata.labels:
+            return Wait("JobRefused", f"Another Job is already called {job.name}.")
+        # No pod of a Job that its run does not name can have started an agent.
+        current = await context.cache.runs.fetch(run.key)
+        if current and current.metadata.resource_version == run.metadata.resource_version:
+            await self._jobs.delete(job, if_unchanged=True)
+        raise ConflictError(409, f"replacing the outdated Job {job.name}")
+
+    def _manifest(self, namespace: str, run: str, spec: RunSpec, attempt: int, owner: Json) -> Json:
+        assert spec.settings
+        agent, workspace = self._context.references(namespace, spec.settings)
+        assert agent, "references are checked before a launch"
+        checkout = self._checkout(workspace, run, spec, attempt) if workspace else None
+        order = Order(namespace, run, spec, attempt, owner, agent, workspace, checkout)
+        return job_manifest(order, self._context.config, self._context.certificate)
+
+    def _checkout(self, workspace: Workspace, run: str, spec: RunSpec, attempt: int) -> Checkout:
+        context, settings = self._context, spec.settings
+        assert settings
+        # Without dots, which a branch may not have everywhere. A manual run's name can be used
+        # again, so its folder has a mark of its own.
+        folder, branch = names.job_name(run, 0).removesuffix("-check"), None
+        if spec.cause == "Manual":
+            folder += f"-{names.digest(spec.transcript_key or '', length=4)}"
+        if settings.writes and not settings.root and attempt:
+            branch = settings.worktree.branch if settings.worktree else f"trigger/{folder}"
+        capacity = context.capacity[workspace.namespace]
+        sharers = {t.run for t in capacity.holders.values() if t.workspace == workspace.name} | {
+            each.name
+            for each in context.cache.runs.under((Workspace, *workspace.key))
+            if each.status.attempts and not each.status.finished
+        }
+        return Checkout(
+            url=workspace.spec.git.url,
+            base=workspace.spec.git.branch,
+            run=run,
+            folder=folder,
+            branch=branch,
+            root_busy=capacity.root_writer(workspace.name) not in (None, run),
+            as_of=clock.now().timestamp(),
+            in_use=sorted(sharers - {run}),
+        )
+
+
+def _suits(job: Job, run: TriggerRun) -> bool:
+    ours = job.owned_by(run.uid) or job.owned_by(run.spec.trigger_uid)
+    version = job.metadata.annotations.get(names.TRIGGER_VERSION)
+    fresh = clock.now() - job.metadata.creation_timestamp < _FRESH
+    intact = not (job.over or job.metadata.deletion_timestamp)
+    return ours and version == str(run.spec.trigger_version) and fresh and intact
+
+
+def refusal_reason(message: str, otherwise: str) -> str:
+    return (
+        "QuotaExceeded" if "exceeded quota" in message or "failed quota" in message else otherwise
+    )

@@ -1,0 +1,94 @@
+"""One term of leadership: which change wakes which reconciler, and whether they are moving."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from agent_triggers.api.agent import Agent
+from agent_triggers.api.builtin import Namespace, RunChild
+from agent_triggers.api.run import TriggerRun
+from agent_triggers.api.trigger import Trigger
+from agent_triggers.api.workspace import Workspace
+from agent_triggers.archive.base import Archive
+from agent_triggers.controllers.context import Context
+from agent_triggers.controllers.dependencies import Dependencies
+from agent_triggers.controllers.history import EVERYWHERE, History
+from agent_triggers.controllers.launcher import Launcher
+from agent_triggers.controllers.runs import Runs
+from agent_triggers.controllers.triggers import Triggers
+from agent_triggers.kube import metrics
+
+
+class Term:
+    def __init__(self, context: Context, archive: Archive, installed_at: datetime) -> None:
+        self._context, self._cache, self._work = context, context.cache, context.work
+        launcher = Launcher(context)
+        self._history = History(context, archive, installed_at)
+        self._dependencies = Dependencies(context)
+        self._runs = Runs(context, launcher, self._history.prune)
+        self._triggers = Triggers(context, launcher, self._runs.reconcile)
+
+    def stuck_for(self) -> float:
+        """Seconds since the scheduler last showed that it is moving."""
+        context = self._context
+        silence = time.monotonic() - context.due.ticked_at
+        return max(silence, context.firings.stuck_for(), context.work.stuck_for())
+
+    async def run(self, leading: Callable[[], bool]) -> None:
+        cache, context = self._cache, self._context
+        cache.namespaces.on_change = self._on_namespace
+        cache.agents.on_change = cache.workspaces.on_change = self._on_dependency
+        cache.triggers.on_change = self._on_trigger
+        cache.runs.on_change = self._on_run
+        cache.jobs.on_change = cache.pods.on_change = cache.claims.on_change = self._on_child
+        metrics.OVERDUE.set_function(self._triggers.overdue_seconds)
+        self._runs.restore_places()
+        for store in cache.stores:
+            for item in store.all():
+                store.on_change(item)
+        context.chores.add(self._history.sweep_everywhere, EVERYWHERE)
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(context.due.run())
+                group.create_task(context.events.run(yields_to=context.firings))
+                for queue in (context.firings, context.work, context.chores):
+                    group.create_task(queue.run(leading))
+        finally:
+            metrics.OVERDUE.set_function(float)
+            for store in cache.stores:
+                store.on_change = lambda _: None
+
+    def _on_namespace(self, namespace: Namespace) -> None:
+        self._runs.wake_queue(namespace.name)
+        if self._cache.namespaces.get(namespace.key) is None:
+            self._context.setup.forget(namespace.name)
+            self._context.capacity.pop(namespace.name, None)
+            self._history.sweep_soon(namespace.name)
+
+    def _on_dependency(self, item: Agent | Workspace) -> None:
+        if isinstance(item, Agent):
+            self._work.add(self._dependencies.reconcile_agent, item.key)
+        else:
+            self._work.add(self._dependencies.reconcile_workspace, item.key)
+        for trigger in self._cache.triggers.under((type(item), *item.key)):
+            self._work.add(self._triggers.reconcile, trigger.key)
+        for run in self._cache.runs.under((type(item), *item.key)):
+            self._work.add(self._runs.reconcile, run.key)
+
+    def _on_trigger(self, trigger: Trigger) -> None:
+        self._work.add(self._triggers.reconcile, trigger.key)
+        for run in self._cache.runs.under(trigger.key):
+            self._work.add(self._runs.reconcile, run.key)
+        if self._cache.triggers.get(trigger.key) is None:
+            self._history.sweep_soon(trigger.namespace)
+        elif trigger.status.last_run and trigger.status.version != trigger.metadata.generation:
+            self._context.chores.add(self._history.prune, trigger.key)  # the limit may be lower
+
+    def _on_run(self, run: TriggerRun) -> None:
+        self._work.add(self._triggers.reconcile, run.trigger_key)
+        self._work.add(self._runs.reconcile, run.key)
+
+    def _on_child(self, child: RunChild) -> None:
+        if child.run_key[1]:
+            self._work.add(self._runs.reconcile, child.run_key)

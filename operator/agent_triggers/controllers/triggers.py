@@ -1,0 +1,143 @@
+"""Reconcile a Trigger: carry out its plan.
+
+A firing is three writes, and a crash after any of them is harmless:
+
+1. The Job, alone and first, because it is the write that users wait for. Its pod can start no
+   agent yet, and a Job whose run never appears is deleted.
+2. The run, named for the slot. It is not yet admitted, and is deleted if it never can be.
+3. The Trigger's status, which passes the slot and admits the run in one write. That write fails if
+   the Trigger has changed, so an edit or a pause just before the slot still wins.
+"""
+
+from datetime import datetime
+
+from agent_triggers.api.base import Key
+from agent_triggers.api.run import TriggerRun
+from agent_triggers.api.trigger import Trigger, TriggerStatus
+from agent_triggers.controllers import records
+from agent_triggers.controllers.context import Context
+from agent_triggers.controllers.launcher import Launcher
+from agent_triggers.kube import clock, metrics
+from agent_triggers.kube.errors import ApiError, ConflictError
+from agent_triggers.kube.queues import Handler
+from agent_triggers.policy.triggers import Plan, mirrored, plan
+
+
+class Triggers:
+    def __init__(self, context: Context, launcher: Launcher, reconcile_run: Handler) -> None:
+        self._context, self._launcher, self._reconcile_run = context, launcher, reconcile_run
+        self._triggers, self._runs = context.cache.triggers, context.cache.runs
+
+    async def fire(self, key: Key) -> None:
+        """Get a due slot's Job out. This only saves time: `reconcile` would do it too, later."""
+        trigger = self._triggers.get(key)
+        try:
+            if trigger and trigger.status.id and not trigger.status.active_run:
+                slot = self._plan(trigger, None, clock.now()).slot
+                if slot and await self._launcher.launch_early(trigger, slot):
+                    metrics.FIRING_DELAY.observe((clock.now() - slot).total_seconds())
+        except ApiError:
+            pass  # the run's reconciler will meet the same refusal, and report it
+        finally:
+            self._context.work.add(self.reconcile, key)
+
+    async def reconcile(self, key: Key) -> None:
+        context = self._context
+        early = set(context.early.get(key, ()))
+        trigger, wake = self._triggers.get(key), None
+        if trigger and not trigger.metadata.deletion_timestamp and not context.is_closing(key[0]):
+            trigger = await self._record_skips(trigger)
+            trigger, wake = await self._advance(trigger)
+            await self._mirror(trigger)
+        context.firings.add_at(self.fire, key, wake)
+        for run in early:
+            context.early[key].discard(run)
+            context.unrecorded.discard(run)
+            context.work.add(self._reconcile_run, run)
+        if not context.early.get(key):
+            context.early.pop(key, None)
+
+    def _plan(self, trigger: Trigger, active: TriggerRun | None, now: datetime) -> Plan:
+        manual = [
+            run
+            for run in self._runs.under(trigger.key)
+            if run.spec.cause == "Manual"
+            and run.spec.trigger_uid in (None, trigger.uid)
+            and not (run.status.finished or (active and run.uid == active.uid))
+        ]
+        waiting = min(manual, key=lambda r: (r.metadata.creation_timestamp, r.name), default=None)
+        problem = self._context.problem(trigger.namespace, trigger.spec)
+        return plan(trigger, active=active, waiting=waiting, problem=problem, now=now)
+
+    async def _advance(self, trigger: Trigger) -> tuple[Trigger, datetime | None]:
+        """Write the planned status. Returns the Trigger as stored, and when to look again."""
+        if not trigger.status.id and not self._context.exclusion(trigger.namespace):
+            short_id = await self._context.setup.short_id(trigger)
+            numbered = trigger.status.model_copy(update={"id": short_id})
+            planned_from = trigger.model_copy(update={"status": numbered})
+        else:
+            planned_from = trigger
+        active = await self._active_run(trigger)
+        now = clock.now()
+        decided = self._plan(planned_from, active, now)
+        status = decided.status
+        if decided.slot:
+            await self._create_run(planned_from, status, decided.slot)
+        if status != trigger.status:
+            before = trigger.status
+            trigger = await self._triggers.write_status(trigger, status)
+            self._announce(trigger, before)
+        wake = status.next_run_time
+        return trigger, wake if wake and wake > now else None
+
+    async def _active_run(self, trigger: Trigger) -> TriggerRun | None:
+        named = trigger.status.active_run
+        run = await self._runs.find((trigger.namespace, named.name)) if named else None
+        return run if run and named and run.uid == named.uid else None
+
+    async def _create_run(self, trigger: Trigger, status: TriggerStatus, slot: datetime) -> None:
+        assert status.active_run
+        # The plan may have just taken in the previous run's summary.
+        spec = records.firing(trigger.model_copy(update={"status": status}), slot)
+        manifest = records.run_manifest(trigger, status.active_run.name, spec)
+        run = await self._runs.create_or_fetch(manifest)
+        if run.status.finished:
+            # The cursor was lost or set back. The name has done its job, and nothing runs again.
+            status.active_run = None
+        elif run.spec.trigger_version != spec.trigger_version:
+            await self._triggers.fetch(trigger.key)
+            raise ConflictError(409, f"{run.name} is of another version; waiting for it to go")
+        else:
+            status.active_run.uid = run.uid
+
+    async def _record_skips(self, trigger: Trigger) -> Trigger:
+        """The status counted these slots as it passed them, so no crash loses or doubles them."""
+        if not trigger.status.missed:
+            return trigger
+        for missed in trigger.status.missed:
+            await self._runs.create_or_fetch(records.skip_manifest(trigger, missed))
+        return await self._triggers.write_status(
+            trigger, trigger.status.model_copy(update={"missed": []})
+        )
+
+    async def _mirror(self, trigger: Trigger) -> None:
+        wanted, present = mirrored(trigger), trigger.metadata.annotations
+        if any(present.get(key) != value for key, value in wanted.items()):
+            await self._triggers.patch(trigger, {"metadata": {"annotations": wanted}})
+
+    def _announce(self, trigger: Trigger, before: TriggerStatus) -> None:
+        events, status = self._context.events, trigger.status
+        if status.active_run and status.active_run != before.active_run:
+            events.record(trigger, "Fired", f"Started run {status.active_run.name}")
+        ready, was = status.condition("Ready"), before.condition("Ready")
+        if ready and ready.reason != (was and was.reason) and not status.condition("Reconciling"):
+            events.record(trigger, ready.reason, ready.message, warning=ready.status == "False")
+
+    def overdue_seconds(self) -> float:
+        now = clock.now()
+        slots = (
+            each.status.next_run_time
+            for each in self._triggers.all()
+            if not each.status.condition("Stalled")
+        )
+        return (now - min([now, *filter(None, slots)])).total_seconds()

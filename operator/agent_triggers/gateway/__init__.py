@@ -1,0 +1,1 @@
+"""HTTP in the operator: the run API for pods, transcripts for users, and the probes."""

@@ -1,0 +1,1 @@
+"""Access to Kubernetes: requests, the cache, Leases and the work queues."""

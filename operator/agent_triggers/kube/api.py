@@ -1,0 +1,109 @@
+"""The operator's requests to the API server.
+
+They are the kubernetes client's raw calls, on plain dictionaries: its typed calls cost more CPU
+than the API server takes to answer.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+import aiohttp
+from kubernetes.aio.client import Configuration
+from kubernetes.aio.client.rest import RESTClientObject
+from kubernetes.aio.config.incluster_config import load_incluster_config
+
+from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.api.names import PRODUCT
+from agent_triggers.kube import metrics
+from agent_triggers.kube.errors import (
+    MERGE_PATCH,
+    METADATA_ONLY,
+    ApiError,
+    NotFoundError,
+    error_from,
+)
+
+PAGE = 500
+_TIMEOUT = aiohttp.ClientTimeout(total=15, sock_connect=3)
+_THROTTLED_TRIES = 4
+
+
+class Kube:
+    def __init__(self) -> None:
+        self._configuration = Configuration()
+        load_incluster_config(self._configuration)  # type: ignore[no-untyped-call]
+        # Otherwise aiohttp looks for a proxy and a .netrc, in a thread, on every request.
+        self._configuration.client_session_kwargs = {"trust_env": False}
+        self._rest: Any = RESTClientObject(self._configuration)
+
+    async def close(self) -> None:
+        await self._rest.close()
+
+    async def request(
+        self, method: str, path: str, body: Json | None = None, accept: str = "application/json"
+    ) -> Json:
+        headers = {
+            "Authorization": await self._configuration.get_api_key_with_prefix("BearerToken"),
+            "Accept": accept,
+            "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json",
+            "User-Agent": PRODUCT,
+        }
+        url = self._configuration.host + path
+        for tries_left in reversed(range(_THROTTLED_TRIES)):
+            try:
+                response = await self._rest.request(method, url, headers, body, None, _TIMEOUT)
+                data = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                metrics.API_ERRORS.labels("none").inc()
+                raise ApiError(0, f"no answer from the API server: {error!r}") from error
+            if response.status < 300:
+                answer: Json = json.loads(data)
+                return answer
+            if response.status not in (404, 409):
+                metrics.API_ERRORS.labels(str(response.status)).inc()
+            if response.status != 429 or not tries_left:
+                break
+            await asyncio.sleep(min(10, int(response.headers.get("Retry-After", 1))))
+        raise error_from(response.status, data)
+
+    async def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
+        with suppress(NotFoundError):
+            return await self.request("GET", kind.path(namespace, name))
+        return None
+
+    async def pages(
+        self, kind: Kind, namespace: str | None = None, *, metadata_only: bool = False, **query: str
+    ) -> AsyncIterator[Json]:
+        query["limit"] = str(PAGE)
+        accept = METADATA_ONLY if metadata_only else "application/json"
+        while True:
+            page = await self.request(
+                "GET", f"{kind.path(namespace)}?{urlencode(query)}", None, accept
+            )
+            yield page
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
+
+    async def items(
+        self, kind: Kind, namespace: str, *, metadata_only: bool = False, **query: str
+    ) -> AsyncIterator[Json]:
+        async for page in self.pages(kind, namespace, metadata_only=metadata_only, **query):
+            for item in page["items"] or []:
+                yield item
+
+    async def create(self, kind: Kind, body: Json) -> Json:
+        return await self.request("POST", kind.path(body["metadata"].get("namespace")), body)
+
+    async def patch(self, kind: Kind, namespace: str, name: str, change: Json) -> Json:
+        """A merge patch. A resourceVersion in its metadata makes it conditional."""
+        return await self.request("PATCH", kind.path(namespace, name), change)
+
+    async def delete(self, kind: Kind, namespace: str, name: str, **preconditions: str) -> None:
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
+        with suppress(NotFoundError):
+            await self.request("DELETE", kind.path(namespace, name), options)

@@ -1,0 +1,55 @@
+"""Everything that the operator watches. Each replica keeps one, so a handover lists nothing."""
+
+import asyncio
+from collections.abc import Hashable
+from typing import Any
+
+from agent_triggers.api import names
+from agent_triggers.api.agent import Agent
+from agent_triggers.api.builtin import Job, Namespace, Pod, RunChild
+from agent_triggers.api.claim import Claim
+from agent_triggers.api.run import TriggerRun
+from agent_triggers.api.settings import RunSettings
+from agent_triggers.api.trigger import Trigger
+from agent_triggers.api.workspace import Workspace
+from agent_triggers.kube.api import Kube
+from agent_triggers.kube.store import Store
+
+
+def _references(namespace: str, settings: RunSettings | None) -> list[Hashable]:
+    if settings is None:
+        return []
+    workspace = settings.workspace_ref.name if settings.workspace_ref else None
+    return [(Agent, namespace, settings.agent), (Workspace, namespace, workspace)]
+
+
+def _trigger_index(trigger: Trigger) -> list[Hashable]:
+    return [trigger.namespace, *_references(trigger.namespace, trigger.spec)]
+
+
+def _run_index(run: TriggerRun) -> list[Hashable]:
+    return [run.trigger_key, *_references(run.namespace, run.spec.settings)]
+
+
+def _child_index(child: RunChild) -> list[Hashable]:
+    return [child.run_key]
+
+
+class Cache:
+    def __init__(self, kube: Kube) -> None:
+        unsettled = f"!{names.OUTCOME}"
+        self.namespaces = Store(kube, Namespace)
+        self.agents = Store(kube, Agent)
+        self.workspaces = Store(kube, Workspace)
+        self.triggers = Store(kube, Trigger, index=_trigger_index)
+        self.runs = Store(kube, TriggerRun, selector=unsettled, index=_run_index)
+        self.jobs = Store(kube, Job, selector=f"{names.RUN},{unsettled}", index=_child_index)
+        self.pods = Store(kube, Pod, selector=names.RUN, index=_child_index)
+        self.claims = Store(kube, Claim, selector=names.RUN, index=_child_index)
+
+    @property
+    def stores(self) -> list[Store[Any]]:
+        return list(vars(self).values())
+
+    async def relist(self) -> None:
+        await asyncio.gather(*(store.relist() for store in self.stores))

@@ -1,0 +1,41 @@
+"""How the API server says no."""
+
+import json
+from typing import Any
+
+from agent_triggers.api.errors import UserError
+
+MERGE_PATCH = "application/merge-patch+json"
+METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+
+
+class ApiError(UserError):
+    """A refusal or, with status 0, no answer at all."""
+
+    def __init__(self, status: int, message: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.details = details or {}
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may well work in a moment."""
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class NotFoundError(ApiError):
+    pass
+
+
+class ConflictError(ApiError):
+    """The name is taken, or the object has changed since it was read."""
+
+
+def error_from(status: int, body: bytes) -> ApiError:
+    text = body.decode(errors="replace")
+    try:
+        answer = json.loads(text)
+        message, details = answer["message"], answer.get("details")
+    except (ValueError, KeyError, TypeError):
+        message, details = text.strip()[:500] or f"HTTP {status}", None
+    return {404: NotFoundError, 409: ConflictError}.get(status, ApiError)(status, message, details)

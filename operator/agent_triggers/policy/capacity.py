@@ -1,0 +1,68 @@
+"""Which runs of one namespace may have a Job now. The rest wait their turn, in order."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agent_triggers.api.settings import RunSettings
+
+
+@dataclass(frozen=True, order=True)
+class Ticket:
+    ready_at: datetime
+    run: str
+    workspace: str | None = field(default=None, compare=False)
+    writes_root: bool = field(default=False, compare=False)
+
+
+def ticket_for(run: str, settings: RunSettings, ready_at: datetime) -> Ticket:
+    workspace = settings.workspace_ref.name if settings.workspace_ref else None
+    return Ticket(ready_at, run, workspace, settings.writes and settings.root)
+
+
+def limit_from(annotation: str | None, default: int) -> int:
+    text = (annotation or "").strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else default
+
+
+class Capacity:
+    def __init__(self) -> None:
+        self.holders: dict[str, Ticket] = {}
+        self.waiting: dict[str, Ticket] = {}
+
+    def hold(self, ticket: Ticket) -> None:
+        self.waiting.pop(ticket.run, None)
+        self.holders[ticket.run] = ticket
+
+    def acquire(self, ticket: Ticket, limit: int) -> bool:
+        """Take a place, or else join the queue."""
+        if ticket.run not in self.holders:
+            self.waiting[ticket.run] = ticket
+            if ticket.run not in self.next_up(limit):
+                return False
+        self.hold(ticket)
+        return True
+
+    def release(self, run: str) -> bool:
+        """Give up a place, held or waited for. Returns whether there was one."""
+        return bool(self.holders.pop(run, None) or self.waiting.pop(run, None))
+
+    def next_up(self, limit: int) -> list[str]:
+        """The waiting runs that fit. One that waits for a Workspace's root holds up no others."""
+        free = limit - len(self.holders)
+        chosen: list[str] = []
+        roots: set[str | None] = set()
+        for ticket in sorted(self.waiting.values()) if free > 0 else []:
+            if len(chosen) == free:
+                break
+            if ticket.writes_root:
+                if ticket.workspace in roots or self.root_writer(ticket.workspace):
+                    continue
+                roots.add(ticket.workspace)
+            chosen.append(ticket.run)
+        return chosen
+
+    def root_writer(self, workspace: str | None) -> str | None:
+        writers = (
+            t.run for t in self.holders.values() if t.writes_root and t.workspace == workspace
+        )
+        return next(writers, None)

@@ -1,0 +1,43 @@
+"""Which finished runs to prune."""
+
+from collections import Counter
+from datetime import datetime
+
+from agent_triggers.api import names
+from agent_triggers.api.base import Metadata
+from agent_triggers.api.run import TriggerRun
+
+
+def history_marks(run: TriggerRun) -> dict[str, dict[str, str | None]]:
+    """What pruning needs to know of a finished run, where a list of metadata alone shows it."""
+    slot = run.spec.scheduled_for
+    return {
+        "labels": {names.OUTCOME: run.status.phase},
+        "annotations": {
+            names.NEEDS_ATTENTION: "true" if run.status.needs_attention else None,
+            names.SLOT: slot.isoformat() if slot else None,
+        },
+    }
+
+
+def surplus(finished: list[Metadata], limit: int, passed: datetime | None) -> list[Metadata]:
+    """The runs beyond the limit. Skips and runs that need attention are counted apart, so that
+    neither a quiet precheck nor a good week pushes out the run that someone has to look at."""
+    seen: Counter[str] = Counter()
+    doomed = []
+    for run in sorted(finished, key=_age, reverse=True):
+        if names.NEEDS_ATTENTION in run.annotations:
+            group = "attention"
+        else:
+            group = "skips" if run.labels.get(names.OUTCOME) == "Skipped" else "runs"
+        seen[group] += 1
+        slot = run.annotations.get(names.SLOT)
+        # Until the cursor has passed a slot, its run's name is all that stops a second firing.
+        guards_slot = slot is not None and (passed is None or datetime.fromisoformat(slot) > passed)
+        if seen[group] > limit and not guards_slot:
+            doomed.append(run)
+    return doomed
+
+
+def _age(run: Metadata) -> tuple[datetime, int]:
+    return run.creation_timestamp, int(run.resource_version)

@@ -1,0 +1,182 @@
+"""A run's state machine. Each function returns the run's next status."""
+
+from datetime import UTC, datetime, timedelta
+
+from agent_triggers.api import names
+from agent_triggers.api.durations import parse_duration
+from agent_triggers.api.protocol import Reason, Result
+from agent_triggers.api.run import Attempt, RunPhase, RunStatus, TriggerRun, Usage
+from agent_triggers.api.settings import Retry, RunSettings
+from agent_triggers.api.trigger import Trigger
+from agent_triggers.policy.attempts import Wait
+from agent_triggers.policy.conditions import Health, State, set_health
+from agent_triggers.policy.slots import repeats
+
+BROKEN_CHECK = "PrecheckBroken"
+BROKEN_CHECKS_TOLERATED = 4
+LONGEST_BACKOFF = timedelta(days=1)
+
+# The agent's own faults fail an attempt even after a report. After any other, a report stands:
+# the work is done, and a retry would do it again.
+_OWN_FAULTS = (Reason.TIMEOUT, Reason.AGENT_FAILED)
+_WHY_MISSED = {
+    "Missed": "the operator was not running, and only the latest slot may run, within catchUp",
+    "Overlap": "the run before was still at work",
+    "NotReady": "the Trigger was not ready",
+}
+
+
+def first_attempt(settings: RunSettings, cause: str) -> int:
+    """Attempt 0 is the precheck, which only a scheduled firing has."""
+    return 0 if settings.precheck and cause == "Schedule" else 1
+
+
+def next_attempt(run: TriggerRun) -> int:
+    launched = run.status.launched
+    return launched[-1].number + 1 if launched else first_attempt(run.settings, run.spec.cause)
+
+
+def ready_at(run: TriggerRun) -> datetime:
+    """Its place in the namespace's queue."""
+    return run.status.retry_at or run.spec.scheduled_for or run.metadata.creation_timestamp
+
+
+def backoff(retry: Retry, failed_attempts: int) -> timedelta:
+    base = parse_duration(retry.backoff)
+    return max(base, min(min(base, LONGEST_BACKOFF) * (1 << failed_attempts - 1), LONGEST_BACKOFF))
+
+
+def broken_check_matters(trigger: Trigger) -> bool:
+    """The fifth in a row needs attention, and so does a one-shot's, which has no next chance."""
+    fifth = trigger.status.broken_checks == BROKEN_CHECKS_TOLERATED
+    return fifth or not repeats(trigger.spec.when)
+
+
+def waiting(run: TriggerRun, wait: Wait, now: datetime) -> RunStatus:
+    phase: RunPhase = "Retrying" if run.status.retry_at else "Pending"
+    return _enter(run, run.status.model_copy(deep=True), phase, wait.reason, wait.message, now)
+
+
+def launched(run: TriggerRun, job_uid: str | None, wait: Wait, now: datetime) -> RunStatus:
+    """Open the next attempt, or go on waiting for the open one to start."""
+    status = run.status.model_copy(deep=True)
+    attempt = status.open_attempt
+    if attempt is None:
+        number = next_attempt(run)
+        attempt = Attempt(number=number, job=names.job_name(run.name, number), created_at=now)
+        if number:
+            status.attempts.append(attempt)
+        else:
+            status.precheck = attempt
+    attempt.job_uid, status.retry_at = job_uid, None
+    phase: RunPhase = "Retrying" if attempt.number > 1 else "Pending"
+    return _enter(
+        run, status, phase if attempt.number else "Checking", wait.reason, wait.message, now
+    )
+
+
+def working(run: TriggerRun, since: datetime, now: datetime) -> RunStatus:
+    status = run.status.model_copy(deep=True)
+    attempt = _mark_started(status, since)
+    if attempt.number == 0:
+        return _enter(run, status, "Checking", "Checking", "The precheck is running.", now)
+    message = f"Attempt {attempt.number} of {run.settings.retry.attempts} is at work."
+    return _enter(run, status, "Running", "Working", message, now)
+
+
+def _mark_started(status: RunStatus, since: datetime | None) -> Attempt:
+    attempt = status.open_attempt
+    assert attempt
+    attempt.started_at = since
+    if attempt.number:
+        status.started_at = status.started_at or since
+    return attempt
+
+
+def ended(
+    run: TriggerRun,
+    result: Result,
+    *,
+    started_at: datetime | None,
+    cancelling: bool,
+    broken_check_matters: bool,
+    now: datetime,
+) -> RunStatus:
+    """Close the open attempt, and decide what follows from it."""
+    status = run.status.model_copy(deep=True)
+    attempt = _mark_started(status, started_at)
+    end = min(now, datetime.fromtimestamp(result.finished_at, UTC)) if result.finished_at else now
+    attempt.finished_at = end = max(end, started_at or attempt.created_at)
+    attempt.reason, attempt.message = result.reason, result.message or None
+    attempt.exit_code, attempt.answer = result.exit_code, result.answer or None
+    attempt.usage = Usage.model_validate(result.usage) if result.usage else None
+    status.usage = total_usage(status.attempts)
+    if attempt.number:
+        status.summary = result.summary or result.answer or status.summary
+
+    def finish(phase: RunPhase, reason: str, message: str, attention: bool = False) -> RunStatus:
+        status.finished_at, status.needs_attention = end, attention
+        return _enter(run, status, phase, reason, message, now)
+
+    if attempt.number and result.summary and result.reason not in _OWN_FAULTS:
+        message = result.message or "The agent reported."
+        return finish("Succeeded", Reason.REPORTED, message, result.needs_attention)
+    if cancelling:
+        attempt.reason, attempt.message = Reason.CANCELLED, None
+        return finish("Cancelled", Reason.CANCELLED, "It was cancelled.")
+    if attempt.number == 0:
+        if result.reason == Reason.CHECK_PASSED:
+            return _enter(run, status, "Pending", result.reason, "The precheck passed.", now)
+        broken = result.reason != Reason.CHECK_FAILED or result.exit_code in (126, 127)
+        output = f" Its output ended: {result.answer[-500:].strip()}" if result.answer else ""
+        status.skipped_slots = 1
+        reason = BROKEN_CHECK if broken else Reason.CHECK_FAILED
+        return finish("Skipped", reason, result.message + output, broken and broken_check_matters)
+    see = f"See: kubectl trigger log {run.name}"
+    if result.reason in (Reason.UNREPORTED, Reason.REPORTED):
+        message = f"The agent ended without reporting. {see}"
+        return finish("Unreported", Reason.UNREPORTED, message, True)
+    retry = run.settings.retry
+    message = f"Attempt {attempt.number} of {retry.attempts} failed. {result.message}"
+    if attempt.number >= retry.attempts:
+        return finish("Failed", result.reason, f"{message} {see}", True)
+    status.retry_at = end + backoff(retry, attempt.number)
+    return _enter(run, status, "Retrying", result.reason, message, now)
+
+
+def abandoned(run: TriggerRun, phase: RunPhase, why: Wait, now: datetime) -> RunStatus:
+    """End a run that has no open attempt."""
+    status = run.status.model_copy(deep=True)
+    status.finished_at, status.retry_at, status.needs_attention = now, None, phase == "Failed"
+    return _enter(run, status, phase, why.reason, why.message, now)
+
+
+def missed(run: TriggerRun, now: datetime) -> RunStatus:
+    slots = run.spec.missed
+    assert slots
+    first, last = (f"{each:%Y-%m-%d %H:%M:%S}" for each in (slots.first, slots.last))
+    what = f"{slots.count} slots from {first} to" if slots.count > 1 else "1 slot at"
+    message = f"Skipped {what} {last} UTC: {_WHY_MISSED[slots.reason]}."
+    status = abandoned(run, "Skipped", Wait(slots.reason, message), now)
+    status.skipped_slots = slots.count
+    return status
+
+
+def total_usage(attempts: list[Attempt]) -> Usage | None:
+    used = [attempt.usage for attempt in attempts if attempt.usage]
+    sums = {
+        name: round(sum(getattr(each, name) for each in used), 6) for name in Usage.model_fields
+    }
+    return Usage(**sums) if used else None
+
+
+def _enter(
+    run: TriggerRun, status: RunStatus, phase: RunPhase, reason: str, message: str, now: datetime
+) -> RunStatus:
+    status.phase, status.reason, status.message = phase, str(reason), message
+    state: State = "Ready" if status.finished else "Reconciling"
+    if phase in ("Failed", "Unreported"):
+        state = "Stalled"
+    health = Health(state, str(reason), message)
+    set_health(status, health, run.metadata.generation, now, Finished=status.finished)
+    return status

@@ -1,0 +1,247 @@
+"""What a Trigger does next: its whole status, and the run to admit, from what is true now.
+
+A wake-up is only a hint. Whatever caused it, the answer comes from the current spec and cursor.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from agent_triggers.api import names
+from agent_triggers.api.errors import InvalidError
+from agent_triggers.api.run import TriggerRun
+from agent_triggers.api.trigger import ActiveRun, LastRun, Trigger, TriggerPhase, TriggerStatus
+from agent_triggers.policy import slots
+from agent_triggers.policy.conditions import Health, set_health, stalled
+from agent_triggers.policy.runs import BROKEN_CHECK, BROKEN_CHECKS_TOLERATED
+from agent_triggers.policy.schedules import SECOND, describe
+from agent_triggers.policy.validation import catch_up_window, validate_trigger
+
+_HALTED = ("Paused", "Cancelled", "Failed")
+
+
+@dataclass(frozen=True)
+class Plan:
+    status: TriggerStatus
+    # The slot to fire. The caller creates its run and puts that run's UID in status.activeRun.
+    slot: datetime | None
+
+
+def plan(
+    trigger: Trigger,
+    *,
+    active: TriggerRun | None,
+    waiting: TriggerRun | None,
+    problem: Health | None,
+    now: datetime,
+) -> Plan:
+    """`active` is the run that status.activeRun names, if it still exists; `waiting` is the oldest
+    manual run that wants a turn; `problem` is what is wrong with the Trigger's references."""
+    status = trigger.status.model_copy(deep=True)
+    status.version = trigger.metadata.generation
+    _count_overlap(trigger, status, active, now)
+    held = status.active_run is not None and (active is None or active.status.finished)
+    if held:
+        _release(trigger, status, active, now)
+    try:
+        _follow_spec(trigger, status, now)
+    except InvalidError as error:
+        status.schedule = status.next_run_time = None
+        status.phase = _phase(trigger, status, spent=False)
+        set_health(status, stalled("InvalidSpec", str(error)), trigger.metadata.generation, now)
+        return Plan(status, None)
+    assert status.cursor
+    _rearm(trigger, status, now)
+
+    armed = not (trigger.spec.cancelled or trigger.spec.suspend or status.failure)
+    if armed and trigger.status.phase in _HALTED:
+        slots.restart(status.cursor, now)
+    slot = None
+    if armed and not problem and not status.active_run:
+        reason = _why_missed(trigger, active if held else None)
+        window = catch_up_window(trigger.spec.catch_up)
+        slot, missed = slots.take_due(status.cursor, window, now, reason)
+        status.missed += missed
+    if slot:
+        status.active_run = ActiveRun(name=names.slot_name(trigger.name, trigger.uid, slot), uid="")
+    elif waiting and not status.active_run and not trigger.spec.cancelled:
+        status.active_run = ActiveRun(name=waiting.name, uid=waiting.uid)
+
+    schedule = slots.schedule_of(status.cursor)
+    pending = schedule.next_after(status.cursor.passed)
+    status.next_run_time = (schedule.next_after(now) or pending) if armed and pending else None
+    status.phase = _phase(trigger, status, spent=pending is None)
+    status.needs_attention = status.phase != "Cancelled" and (
+        bool(status.failure) or status.broken_checks > BROKEN_CHECKS_TOLERATED
+    )
+    set_health(status, _health(status, problem), trigger.metadata.generation, now)
+    return Plan(status, slot)
+
+
+def _count_overlap(
+    trigger: Trigger, status: TriggerStatus, active: TriggerRun | None, now: datetime
+) -> None:
+    """A scheduled run skips the slots that it covered.
+
+    They are counted when it ends, because only then is it known when it ended: the operator may
+    have been away since. An edit or a pause counts them early, before it moves the cursor.
+    """
+    cursor = status.cursor
+    if not (cursor and status.active_run and slots.repeats(cursor.when)) or status.phase in _HALTED:
+        return
+    if active and active.spec.cause != "Schedule":
+        return
+    edited = cursor.when != trigger.spec.when or trigger.spec.suspend or trigger.spec.cancelled
+    if active is None or active.status.finished or edited:
+        until = (active and active.status.finished_at) or now
+        status.missed += slots.skip_through(cursor, min(until, now), "Overlap")
+
+
+def _release(
+    trigger: Trigger, status: TriggerStatus, run: TriggerRun | None, now: datetime
+) -> None:
+    status.active_run = None
+    if run is None or run.status.phase is None:
+        return
+    ended = run.status.finished_at or now
+    status.last_run = LastRun(name=run.name, phase=run.status.phase, finished_at=ended)
+    cursor = status.cursor
+    if cursor and slots.schedule_of(cursor).span(cursor.passed, ended):
+        cursor.held_until = ended
+    if run.status.precheck and run.status.phase != "Cancelled":
+        status.broken_checks = status.broken_checks + 1 if run.status.reason == BROKEN_CHECK else 0
+    if run.status.phase == "Succeeded":
+        status.last_summary = run.status.summary
+    if run.status.phase in ("Succeeded", "Unreported"):
+        status.failed_runs = 0
+    if run.status.phase == "Failed":
+        status.failed_runs += 1
+        if slots.repeats(trigger.spec.when):
+            fails = status.failed_runs > trigger.spec.retry.tolerated_failures
+        else:
+            fails = run.spec.cause == "Schedule"  # a failed trial leaves the real slot alone
+        if fails:
+            status.failure = (
+                f"Run {run.name} failed: {run.status.message} "
+                f"Re-arm with: kubectl trigger resume {status.id or trigger.name}"
+            )
+
+
+def _follow_spec(trigger: Trigger, status: TriggerStatus, now: datetime) -> None:
+    when = trigger.spec.when
+    validate_trigger(trigger.spec, now)
+    if trigger.status.observed_generation < 0:
+        _first_look(trigger, status, now)
+    elif status.cursor is None or not slots.follows(status.cursor, when):
+        # A slot that has fired in this very second must not come round again.
+        just_fired = status.cursor and status.cursor.passed == now.replace(microsecond=0)
+        status.cursor = slots.new_cursor(when, now + SECOND if just_fired else now)
+    else:
+        status.cursor.when = when
+    status.schedule = describe(when)
+    if trigger.spec.precheck is None:
+        status.broken_checks = 0
+
+
+def _first_look(trigger: Trigger, status: TriggerStatus, now: datetime) -> None:
+    """A new Trigger, or one restored from a backup that had no status."""
+    status.cursor = slots.new_cursor(trigger.spec.when, trigger.metadata.creation_timestamp)
+    if trigger.metadata.generation > 1:
+        slots.restart(status.cursor, now)  # the schedule may have been edited since
+    annotations = trigger.metadata.annotations
+    status.last_rearm_request = annotations.get(names.REARM)
+    for phase in ("Completed", "Failed"):
+        if annotations.get(names.ENDED) != _ended_mark(trigger, phase):
+            continue
+        if not slots.repeats(trigger.spec.when):
+            slot = slots.schedule_of(status.cursor).next_after(status.cursor.passed)
+            status.cursor.passed = slot or status.cursor.passed
+        if phase == "Failed":
+            status.failure = "It had failed before it was restored. Re-arm it with resume."
+
+
+def _rearm(trigger: Trigger, status: TriggerStatus, now: datetime) -> None:
+    request = trigger.metadata.annotations.get(names.REARM)
+    if request is None or request == status.last_rearm_request:
+        return
+    assert status.cursor
+    if status.failure and not slots.repeats(trigger.spec.when):
+        slots.rerun(status.cursor, now)
+    status.last_rearm_request, status.failure = request, None
+    status.failed_runs = status.broken_checks = 0
+
+
+def _why_missed(trigger: Trigger, released: TriggerRun | None) -> slots.MissReason:
+    if released and released.spec.cause == "Manual":
+        return "Overlap"
+    ready = trigger.status.condition("Ready")
+    blocked = ready and ready.status == "False" and ready.reason != BROKEN_CHECK
+    return "NotReady" if blocked else "Missed"
+
+
+def _phase(trigger: Trigger, status: TriggerStatus, *, spent: bool) -> TriggerPhase:
+    if trigger.spec.cancelled:
+        return "Cancelled"
+    if status.failure:
+        return "Failed"
+    if spent and not status.active_run:
+        return "Completed"
+    if trigger.spec.suspend:
+        return "Paused"
+    return "Running" if status.active_run else "Scheduled"
+
+
+def _health(status: TriggerStatus, problem: Health | None) -> Health:
+    assert status.phase and status.cursor
+    if status.phase == "Failed":
+        return stalled("RunFailed", status.failure or "")
+    if status.phase == "Cancelled":
+        return Health("Ready", "Cancelled", "Cancelled; its runs are kept")
+    if status.phase == "Completed":
+        when, anchor = status.cursor.when, status.cursor.anchor
+        if when.at and slots.schedule_of(status.cursor).next_after(anchor) is None:
+            return Health("Ready", "Expired", "Its time had passed when it was set; nothing ran")
+        return Health("Ready", "Completed", "Its one slot has passed")
+    if problem:
+        return problem
+    if status.broken_checks > BROKEN_CHECKS_TOLERATED:
+        last = status.last_run.name if status.last_run else status.id
+        message = f"{status.broken_checks} prechecks in a row gave no answer"
+        return stalled(BROKEN_CHECK, f"{message}; see: kubectl trigger log {last}")
+    if status.phase == "Paused":
+        return Health("Ready", "Paused", "Paused; no slot fires until it is resumed")
+    return Health("Ready", "Armed", f"Fires {status.schedule}")
+
+
+def _ended_mark(trigger: Trigger, phase: str) -> str:
+    # Tied to the name and the schedule, so that a renamed or rescheduled copy starts afresh.
+    when = trigger.spec.when.model_dump_json(exclude_none=True)
+    return f"{phase}/{names.digest(trigger.name, when)}"
+
+
+def mirrored(trigger: Trigger) -> dict[str, str | None]:
+    """The annotations that let a restore without status change nothing."""
+    status = trigger.status
+    spent = status.cursor and not slots.schedule_of(status.cursor).next_after(status.cursor.passed)
+    phase = "Failed" if status.failure else "Completed" if spent else None
+    return {
+        names.ID: status.id,
+        names.ID_OF: names.shorten(trigger.name),
+        names.ENDED: _ended_mark(trigger, phase) if phase else None,
+    }
+
+
+def mirrored_id(trigger: Trigger) -> str | None:
+    """The id in the annotations, unless they were copied from a Trigger of another name."""
+    annotations = trigger.metadata.annotations
+    own = annotations.get(names.ID_OF) == names.shorten(trigger.name)
+    return annotations[names.ID] if own and names.id_number(annotations.get(names.ID)) else None
+
+
+def is_void(run: TriggerRun, trigger: Trigger) -> bool:
+    """Whether a scheduled run that is not the active one, and has no status, can never become it.
+
+    Both tests stay true once they are true, so a stale view of the Trigger cannot void a good run.
+    """
+    cursor, slot = trigger.status.cursor, run.spec.scheduled_for
+    outdated = (run.spec.trigger_version or 0) < trigger.metadata.generation
+    return outdated or bool(cursor and slot and slot <= cursor.passed)

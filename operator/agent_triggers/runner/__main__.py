@@ -1,0 +1,42 @@
+"""The agent container's program: claim the attempt, run it, and exit with its outcome."""
+
+import asyncio
+import gc
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from typing import NoReturn
+
+from agent_triggers.api.protocol import LAUNCH_VARIABLE, Launch, decode
+from agent_triggers.runner.attempt import Attempt
+from agent_triggers.runner.gateway import Gateway, RefusedError
+
+_ADAPTERS = {"ClaudeCode": "claude", "Command": "command", "Precheck": "command"}
+
+
+async def _run(attempt: Attempt) -> NoReturn:
+    code = await attempt.run()
+    # Leave at once: the container's end is what stops any process that the agent left behind.
+    os._exit(code)
+
+
+def main() -> NoReturn:
+    launch = decode(Launch, json.loads(os.environ.pop(LAUNCH_VARIABLE)))
+    gateway = Gateway(launch)
+    # An SDK's import is the slowest part of the start, so the claim is made meanwhile.
+    claiming = ThreadPoolExecutor(1).submit(gateway.claim)
+    gc.disable()
+    module = import_module(f"agent_triggers.runner.adapters.{_ADAPTERS[launch.runtime]}")
+    gc.freeze()
+    gc.enable()
+    try:
+        assignment, claimed_at = claiming.result()
+    except RefusedError as refusal:
+        print(f"Starting nothing: {refusal}", flush=True)
+        os._exit(0)
+    asyncio.run(_run(Attempt(launch, assignment, claimed_at, gateway, module.create)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,185 @@
+"""One claimed attempt, from the agent's start to handing in its result."""
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from agent_triggers.api.durations import format_duration
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.protocol import (
+    LONGEST_SUMMARY,
+    OUT_OF_MEMORY,
+    STATE_DIR,
+    WORKSPACE_NOTES,
+    Assignment,
+    Launch,
+    Reason,
+    Result,
+    encode,
+)
+from agent_triggers.policy.redaction import Redactor
+from agent_triggers.runner import state, termination
+from agent_triggers.runner.adapters.base import Adapter, Setting
+from agent_triggers.runner.gateway import Gateway, RefusedError, UnavailableError
+from agent_triggers.runner.lease import LeaseKeeper
+from agent_triggers.runner.reports import Reports
+from agent_triggers.runner.transcript import Transcript
+
+REMINDER = (
+    "You stopped without reporting. Call the `complete` tool now, with a summary that states the "
+    "outcome. Without it, this run counts as unfinished."
+)
+_GRACE_SECONDS = 10
+_ACCOUNT_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
+_CLEAN = (Reason.REPORTED, Reason.CHECK_PASSED, Reason.CHECK_FAILED)
+
+
+class Attempt:
+    def __init__(
+        self,
+        launch: Launch,
+        assignment: Assignment,
+        claimed_at: float,
+        gateway: Gateway,
+        create_adapter: Callable[[Setting], Adapter],
+    ) -> None:
+        self._launch, self._assignment, self._gateway = launch, assignment, gateway
+        self._lease = LeaseKeeper(gateway, assignment.lease_seconds, claimed_at)
+        self._redact = Redactor(os.environ.get(name, "") for name in launch.secret_variables)
+        self._transcript = Transcript(gateway, self._redact)
+        self._reports = Reports(assignment, gateway, self._transcript)
+        self._stopping = False
+        notes = Path(WORKSPACE_NOTES)
+        self._notes = notes.read_text().strip() if notes.exists() else ""
+        context = "\n".join(filter(None, [assignment.context, self._notes]))
+        told = replace(assignment, context=context)
+        self._agent = create_adapter(Setting(launch, told, self._transcript, self._reports))
+
+    async def run(self) -> int:
+        """Returns the container's exit code."""
+        self._chores = asyncio.gather(self._transcript.upload(), self._learn_tokens())
+        working = asyncio.create_task(self._work())
+        lost = asyncio.create_task(self._lease.keep())
+        await asyncio.wait([working, lost], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            result = working.result()
+            await self._hand_in(result)
+        else:
+            # Another pod may be started soon, so there is no time to be graceful.
+            message = f"The agent was stopped because its Lease was not renewed: {lost.result()}."
+            result = self._completed(Result(Reason.LEASE_EXPIRED, message))
+            self._transcript.write("note", message)
+            termination.leave(termination.fitted(result))
+        return 0 if result.reason in _CLEAN else 1
+
+    async def _learn_tokens(self) -> None:
+        """kubelet replaces the pod's tokens as they age, and each new one is a credential too."""
+        while True:
+            self._redact.add([self._gateway.token, _ACCOUNT_TOKEN.read_text()])
+            await asyncio.sleep(5)
+
+    async def _work(self) -> Result:
+        assignment, folder = self._assignment, Path(STATE_DIR)
+        if self._lease.time_left() <= 0:
+            return Result(Reason.LEASE_EXPIRED, "The claim was too old by the time it was granted.")
+        os.environ.update(
+            TRIGGER_ID=assignment.trigger_id,
+            TRIGGER_NAME=assignment.trigger,
+            TRIGGER_RUN=assignment.run,
+            TRIGGER_ATTEMPT=str(assignment.attempt),
+            TRIGGER_STATE_DIR=STATE_DIR,
+            TRIGGER_PREVIOUS_SUMMARY=assignment.previous_summary.replace("\0", ""),
+        )
+        what = f"Attempt {assignment.attempt}" if assignment.attempt else "Precheck"
+        self._transcript.write("note", f"{what} of {assignment.run} ({assignment.trigger_id})")
+        self._transcript.write("note", self._notes)
+        state.unpack(assignment.state, folder)
+        before = state.pack(folder)
+        server = await self._reports.listen()
+        result = await self._supervise()
+        server.close()
+        if result.reason not in _CLEAN and termination.ran_out_of_memory():
+            result = OUT_OF_MEMORY
+        result = self._completed(result)
+        self._transcript.write("note", f"{result.reason}. {result.message}".strip())
+        termination.leave(termination.fitted(result))
+        return await self._save_state(folder, before, result)
+
+    async def _supervise(self) -> Result:
+        """Let the agent work until it is done, its time is up, or the pod is told to stop."""
+        told_to_stop = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_stop.set)
+        talking = asyncio.create_task(self._converse())
+        stopped = asyncio.create_task(told_to_stop.wait())
+        seconds = self._assignment.seconds
+        await asyncio.wait([talking, stopped], timeout=seconds, return_when="FIRST_COMPLETED")
+        if talking.done():
+            result = talking.result()
+        else:
+            limit = format_duration(timedelta(seconds=seconds))
+            name = "limits.maxRuntime" if self._assignment.attempt else "precheck.timeout"
+            result = Result(Reason.TIMEOUT, f"It was still running at {name} ({limit}).")
+            if stopped.done():
+                result = Result(Reason.INTERRUPTED, "Its pod was told to stop.")
+            self._stopping = True
+            with suppress(Exception):  # an agent that will not stop is ended by close()
+                async with asyncio.timeout(_GRACE_SECONDS):
+                    await self._agent.interrupt()
+                    await talking
+            talking.cancel()
+        await self._agent.close()
+        return result
+
+    async def _converse(self) -> Result:
+        try:
+            failure = await self._agent.ask(self._agent.opening)
+            if not (failure or self._reports.latest or self._stopping) and self._agent.can_remind:
+                failure = await self._agent.ask(REMINDER)
+        except Exception as error:  # the SDKs raise many kinds, and each fails the attempt
+            return Result(Reason.AGENT_FAILED, f"{type(error).__name__}: {error}")
+        return failure or Result(Reason.REPORTED if self._reports.latest else Reason.UNREPORTED)
+
+    def _completed(self, result: Result) -> Result:
+        def clean(text: str) -> str:
+            return self._redact(text).encode(errors="replace").decode().strip()
+
+        report = self._reports.latest
+        return replace(
+            result,
+            message=clean(result.message)[:LONGEST_SUMMARY],
+            summary=report.summary if report else "",
+            needs_attention=bool(report and report.needs_attention),
+            answer=clean(self._agent.answer)[-LONGEST_SUMMARY:],
+            usage=self._agent.usage,
+            finished_at=time.time(),
+        )
+
+    async def _save_state(self, folder: Path, before: bytes, result: Result) -> Result:
+        try:
+            if (packed := state.pack(folder)) != before:
+                await self._gateway.send("state", packed, patience=self._lease.time_left() - 1)
+        except (UserError, OSError, UnicodeError, RefusedError, UnavailableError) as error:
+            # The next run would quietly work from old state, so a person has to know.
+            message = f"$TRIGGER_STATE_DIR was not saved: {error}. {result.message}".strip()
+            self._transcript.write("note", message)
+            reason = result.reason if self._assignment.attempt else Reason.STATE_NOT_SAVED
+            result = replace(result, reason=reason, message=message, needs_attention=True)
+            termination.leave(termination.fitted(result))
+        return result
+
+    async def _hand_in(self, result: Result) -> None:
+        # The transcript goes first, so that a finished run's is whole. But it does not hold up
+        # the result for long, and the termination message stands in if the gateway is down.
+        await self._transcript.flush(patience=3)
+        try:
+            await self._gateway.send("result", encode(result).encode(), patience=10)
+        except (RefusedError, UnavailableError) as error:
+            print(f"The result is in the termination message, because {error}", flush=True)
+        else:
+            await self._transcript.flush(patience=60)

@@ -1,0 +1,56 @@
+"""Take the agent's report, whether it comes by tool or from `kubectl-trigger complete`."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.protocol import LONGEST_SUMMARY, REPORT_SOCKET, Assignment, Report, encode
+from agent_triggers.runner.gateway import Gateway, RefusedError, UnavailableError
+from agent_triggers.runner.transcript import Transcript
+
+# The result carries the report too, so a gateway that is down need not hold the agent up.
+_PATIENCE = 3
+
+
+class Reports:
+    def __init__(self, assignment: Assignment, gateway: Gateway, transcript: Transcript) -> None:
+        self._assignment, self._gateway, self._transcript = assignment, gateway, transcript
+        self.latest: Report | None = None
+
+    async def submit(self, summary: str, needs_attention: bool, target: str | None = None) -> None:
+        own = self._assignment
+        if not own.attempt:
+            raise UserError("a precheck answers with its exit code, not with a report")
+        if target and target.strip().lower() not in (own.trigger_id, own.trigger, own.run):
+            raise UserError(f"this run belongs to {own.trigger_id} and cannot report for {target}")
+        summary = self._transcript.redact(summary).strip().encode(errors="replace").decode()
+        if not summary:
+            raise UserError("the summary is empty; state the outcome")
+        if len(summary) > LONGEST_SUMMARY:
+            raise UserError(f"the summary has {len(summary)} characters; keep to {LONGEST_SUMMARY}")
+        report = Report(summary, needs_attention)
+        try:
+            with suppress(UnavailableError):
+                await self._gateway.send("report", encode(report).encode(), patience=_PATIENCE)
+        except RefusedError as error:
+            raise UserError(f"the report was refused: {error}") from None
+        self.latest = report
+        self._transcript.write(
+            "report", ("(needs attention) " if needs_attention else "") + summary
+        )
+
+    async def listen(self) -> asyncio.Server:
+        return await asyncio.start_unix_server(self._answer, REPORT_SOCKET)
+
+    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            asked = json.loads(await reader.read())
+            await self.submit(
+                str(asked["summary"]), bool(asked["needs_attention"]), asked["target"]
+            )
+        except (UserError, ValueError, KeyError) as error:
+            writer.write(str(error).encode(errors="replace"))
+        else:
+            writer.write(b"ok")
+        writer.close()

@@ -1,0 +1,1 @@
+"""The two init containers that prepare a Workspace: fetch, then checkout."""

@@ -1,0 +1,133 @@
+"""The second step: bring the root up to date, and make the run's worktree if it gets one.
+
+A worktree is a clone of its own that borrows the mirror's objects. A real `git worktree` would
+share one writable .git among all runs.
+"""
+
+from pathlib import Path
+
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.protocol import WORKSPACE_NOTES, Checkout
+from agent_triggers.runner.workspace import worktrees
+from agent_triggers.runner.workspace.git import (
+    Clone,
+    GitError,
+    git,
+    locked,
+    mirror_in,
+    remove_stale_locks,
+    run_step,
+)
+
+# The upstream commit that we last put the root on. If HEAD is still there, it has no local commits.
+_PLACED = "refs/agent-triggers/placed"
+_PLACED_BRANCH = "agent-triggers-branch"
+
+
+def prepare(order: Checkout, volume: Path) -> list[str]:
+    """Returns notes for the agent and the transcript."""
+    mirror, root, trees = mirror_in(volume), Clone(volume / "root"), volume / "worktrees"
+    base = order.base or git("symbolic-ref", "--short", "HEAD", GIT_DIR=str(mirror))
+    with locked(trees):
+        if not order.root_busy:
+            remove_stale_locks(root.git_dir)
+        _attach(root, mirror, order.url, base)
+        about_root = _update_root(root, base, busy=order.root_busy)
+        kept = worktrees.retire_stale(trees, order, root, mirror, base)
+        if order.branch is None:
+            return about_root + kept
+        folder = trees / order.folder
+        fresh = worktrees.begin(folder)
+        tree = Clone(folder / "tree")
+        remove_stale_locks(tree.git_dir)
+        _attach(tree, mirror, order.url, base)
+        if fresh:
+            _start_branch(tree, root, order.branch, base)
+        worktrees.mark(folder, order)
+    return [f"You are in a checkout of your own, on the branch {order.branch}.", *kept]
+
+
+def _attach(clone: Clone, mirror: Path, url: str, base: str) -> None:
+    """Make the clone if need be, and give it the mirror's branches as origin's."""
+    alternates = clone.git_dir / "objects/info/alternates"
+    if not alternates.exists():
+        git("init", "--quiet", "--template=", str(clone.tree))
+        alternates.write_text(f"{mirror}/objects\n")
+    branches = "+refs/heads/*:refs/remotes/origin/*"
+    clone.configure("remote.origin.url", url)
+    clone.configure("remote.origin.fetch", branches)
+    clone.git("fetch", "--quiet", "--prune", "--tags", "--force", str(mirror), branches)
+    if not clone.commit(f"refs/remotes/origin/{base}"):
+        raise UserError(f"{url} has no branch {base!r}")
+    clone.git("symbolic-ref", "refs/remotes/origin/HEAD", f"refs/remotes/origin/{base}")
+
+
+def _switch(clone: Clone, branch: str, start: str, *options: str) -> None:
+    clone.git("checkout", "--quiet", "--no-track", *options, "-B", branch, start, "--")
+    clone.configure(f"branch.{branch}.remote", "origin")
+    clone.configure(f"branch.{branch}.merge", f"refs/heads/{branch}")
+
+
+def _update_root(root: Clone, base: str, *, busy: bool) -> list[str]:
+    upstream, marker = f"refs/remotes/origin/{base}", root.git_dir / _PLACED_BRANCH
+    first = not marker.exists()
+    if not first:
+        branch = root.ask("symbolic-ref", "--short", "HEAD")
+        local = root.commit(f"refs/heads/{base}")
+        if (
+            branch == base
+            and local
+            and root.contains(local, upstream)
+            and not _untouched(root, local)
+        ):
+            return []  # ahead of upstream, so there is nothing to take
+        if branch == base and local == root.commit(upstream):
+            return []
+        if obstacle := _obstacle(root, base, branch, marker.read_text(), busy=busy):
+            return [f"The checkout was not moved to origin/{base}: {obstacle}."]
+    try:
+        # Unforced, git carries local changes over or refuses. It never discards them.
+        _switch(root, base, upstream, "--force" if first else "--no-overwrite-ignore")
+    except GitError as error:
+        if first:
+            raise
+        return [f"The checkout was not moved to origin/{base}: {error}"]
+    root.git("update-ref", _PLACED, upstream)
+    marker.write_text(base)
+    return []
+
+
+def _untouched(root: Clone, commit: str) -> bool:
+    return commit == root.commit(_PLACED)
+
+
+def _obstacle(root: Clone, base: str, branch: str | None, placed_on: str, *, busy: bool) -> str:
+    if busy:
+        return "another run is writing in it"
+    if branch not in (base, placed_on):
+        return f"a run left it on {f'the branch {branch}' if branch else 'a detached HEAD'}"
+    local = root.commit(f"refs/heads/{base}")
+    if local and not (
+        _untouched(root, local) or root.contains(f"refs/remotes/origin/{base}", local)
+    ):
+        return "it has commits that were not pushed"
+    return ""
+
+
+def _start_branch(tree: Clone, root: Clone, branch: str, base: str) -> None:
+    """From an earlier run's unpushed commits on that branch, or else origin's, or else the base."""
+    start = tree.commit(f"refs/remotes/origin/{branch}")
+    kept = root.commit(f"refs/heads/{branch}") if branch != base else None
+    if kept:
+        tree.git("fetch", "--quiet", "--no-tags", str(root.tree), f"refs/heads/{branch}")
+        if not tree.contains(start or f"refs/remotes/origin/{base}", kept):
+            start = kept
+    _switch(tree, branch, start or f"refs/remotes/origin/{base}", "--force")
+
+
+def _step(order: Checkout, volume: Path) -> None:
+    Path(WORKSPACE_NOTES).write_text("\n".join(prepare(order, volume)), errors="replace")
+
+
+if __name__ == "__main__":
+    run_step(_step)

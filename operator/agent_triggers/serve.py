@@ -1,0 +1,138 @@
+"""The operator's process: put the parts together, run them, and stop them in the right order."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import ssl
+import tempfile
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from aiohttp import web
+from pythonjsonlogger.json import JsonFormatter
+
+from agent_triggers.api.config import CONFIG_VARIABLE, PLAIN_PORT, TLS_PORT, Config
+from agent_triggers.archive.base import Archive, tls_context
+from agent_triggers.archive.bucket import Bucket
+from agent_triggers.archive.remote import RemoteArchive
+from agent_triggers.controllers.context import Context
+from agent_triggers.controllers.term import Term
+from agent_triggers.controllers.watches import Watches
+from agent_triggers.gateway.apps import gateway_app, probes_app
+from agent_triggers.kube.api import Kube
+from agent_triggers.kube.cache import Cache
+from agent_triggers.kube.certificate import ensure_certificate
+from agent_triggers.kube.errors import ApiError
+from agent_triggers.kube.leader import Leadership
+
+log = logging.getLogger("agent_triggers")
+
+# After SIGTERM, requests still arrive until the Service has dropped this pod.
+_DRAIN_SECONDS = 2
+
+
+class Operator:
+    def __init__(self, config: Config, identity: str) -> None:
+        self._config = config
+        self._kube = Kube()
+        self._cache = Cache(self._kube)
+        self._watches = Watches(self._cache)
+        self._leadership = Leadership(self._kube, config.namespace, identity)
+        self._certificate = Path(tempfile.mkdtemp())
+        self._term: Term | None = None
+        self._stop = asyncio.Event()
+
+    async def run(self) -> None:
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._kube.close)
+            probes = probes_app(self._watches.synced.is_set, self._stuck_for)
+            await _listen(stack, probes, PLAIN_PORT)
+            await self._obtain_certificate()
+            archive = self._open_archive(stack)
+            gateway = gateway_app(self._config, self._kube, self._cache, archive)
+            tls = tls_context(self._certificate, ssl.Purpose.CLIENT_AUTH)
+            await _listen(stack, gateway, TLS_PORT, tls)
+            await self._work(archive)
+
+    async def _work(self, archive: Archive) -> None:
+        # Kopf cancels the tasks that start after it when it exits, so it starts last.
+        tasks = [
+            asyncio.create_task(self._campaign(archive)),
+            asyncio.create_task(self._watches.relist()),
+            asyncio.create_task(self._stop.wait()),
+        ]
+        stop_watching = asyncio.Event()
+        watching = asyncio.create_task(self._watches.watch(stop_watching, self._take_signals))
+        done, _ = await asyncio.wait([*tasks, watching], return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)  # the Lease is handed over first
+        await asyncio.sleep(_DRAIN_SECONDS)
+        stop_watching.set()
+        await watching
+        for task in done:
+            task.result()
+
+    def _take_signals(self) -> None:
+        """From Kopf, which would close its watches before we had let go of the Lease."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+
+    async def _obtain_certificate(self) -> None:
+        while True:
+            try:
+                return await ensure_certificate(self._kube, self._config, self._certificate)
+            except ApiError as error:
+                log.warning("cannot read the certificate: %s", error)
+                await asyncio.sleep(1)
+
+    def _open_archive(self, stack: AsyncExitStack) -> Archive:
+        if self._config.bucket:
+            return Bucket.at(self._config.bucket, self._config.bucket_options)
+        remote = RemoteArchive(f"https://{self._config.archive_host}", self._certificate)
+        stack.push_async_callback(remote.close)
+        return remote
+
+    async def _campaign(self, archive: Archive) -> None:
+        async def lead() -> None:
+            certificate = (self._certificate / "tls.crt").read_text()
+            context = Context(self._config, certificate, self._kube, self._cache)
+            self._term = Term(context, archive, self._leadership.installed_at)
+            try:
+                await self._term.run(self._leadership.leading)
+            finally:
+                self._term = None
+
+        await self._watches.synced.wait()
+        await self._leadership.run(lead)
+
+    def _stuck_for(self) -> float:
+        return self._term.stuck_for() if self._term else 0.0
+
+
+async def _listen(
+    stack: AsyncExitStack, app: web.Application, port: int, tls: ssl.SSLContext | None = None
+) -> None:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.TCPSite(runner, port=port, ssl_context=tls).start()
+
+
+async def _main() -> None:
+    config = Config.model_validate_json(os.environ[CONFIG_VARIABLE])
+    await Operator(config, os.environ["POD_NAME"]).run()
+
+
+if __name__ == "__main__":
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter(["levelname", "name", "message"], timestamp=True))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    log.setLevel(logging.INFO)
+    # With thousands of objects cached, a full collection in the middle of a burst delays firings.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_main())
