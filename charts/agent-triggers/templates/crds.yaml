@@ -1,0 +1,7 @@
+{{- /* Templates, because Helm never upgrades what is in crds/. */}}
+{{- if .Values.crds.install }}
+{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+---
+{{ $.Files.Get $path }}
+{{- end }}
+{{- end }}

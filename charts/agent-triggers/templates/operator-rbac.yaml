@@ -1,0 +1,106 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: agent-triggers
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "agent-triggers.labels" "operator" | nindent 4 }}
+  {{- with .Values.operator.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agent-triggers-operator
+  labels: {{- include "agent-triggers.labels" "operator" | nindent 4 }}
+rules:
+  - apiGroups: [agenttriggers.dev]
+    resources: [triggers, triggerruns, agents, workspaces]
+    verbs: [get, list, watch]
+  - apiGroups: [agenttriggers.dev]
+    resources: [triggers/status, triggerruns/status, agents/status, workspaces/status]
+    verbs: [update]
+  # Only annotations; the admission policy keeps the operator out of the spec.
+  - apiGroups: [agenttriggers.dev]
+    resources: [triggers]
+    verbs: [patch]
+  - apiGroups: [agenttriggers.dev]
+    resources: [triggerruns, triggerstates]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods, namespaces]
+    verbs: [get, list, watch]
+  # Listed to learn why a Job's pod was refused.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, list]
+  # By name only, to say early that one is missing.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, create, patch]
+  # What each namespace is given: the id counter, and the read-only account with its binding.
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [agent-triggers-ids]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [agent-triggers-read-only]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [agent-triggers-read-only]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [agent-triggers-read-only]
+    verbs: [bind]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: agent-triggers-operator
+  labels: {{- include "agent-triggers.labels" "operator" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: agent-triggers-operator}
+subjects:
+  - {kind: ServiceAccount, name: agent-triggers, namespace: {{ .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: agent-triggers-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "agent-triggers.labels" "operator" | nindent 4 }}
+rules:
+  # Its own TLS certificate.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: agent-triggers-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "agent-triggers.labels" "operator" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: agent-triggers-operator}
+subjects:
+  - {kind: ServiceAccount, name: agent-triggers, namespace: {{ .Release.Namespace }}}
