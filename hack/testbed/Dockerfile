@@ -1,0 +1,9 @@
+# A git server for the tests, over HTTP and SSH.
+ARG BASE=docker.io/library/debian:bookworm-slim
+FROM ${BASE}
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends git openssh-server python3 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 1000 --create-home --password '*' git \
+ && install -d -o git /srv/git
+USER 1000:1000

@@ -1,0 +1,122 @@
+"""The `make up` cluster, as its administrator: a small API client, kubectl, and waiting."""
+
+import base64
+import os
+import ssl
+import subprocess
+import tempfile
+import time
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+import httpx
+import yaml
+
+from agent_triggers.api import kinds
+from agent_triggers.api.names import PRODUCT
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPLOYMENT = kinds.Kind("Deployment", "deployments", "apps", "v1")
+QUOTA = kinds.Kind("ResourceQuota", "resourcequotas", "", "v1")
+
+
+@cache
+def http():
+    config = yaml.safe_load(Path(os.environ["KUBECONFIG"]).read_text())
+    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    tls = ssl.create_default_context(
+        cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
+    )
+    with tempfile.NamedTemporaryFile() as chain:
+        for part in ("client-certificate-data", "client-key-data"):
+            chain.write(base64.b64decode(user[part]))
+        chain.flush()
+        tls.load_cert_chain(chain.name)
+    return httpx.Client(base_url=cluster["server"], verify=tls, timeout=60, trust_env=False)
+
+
+def call(method, path, body=None, **params):
+    """The answer, or None for a 404."""
+    content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    headers = {"Content-Type": content_type}
+    response = http().request(method, path, json=body, params=params or None, headers=headers)
+    if response.status_code == 404:
+        return None
+    if not response.is_success:
+        raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")
+    return response.json()
+
+
+def kubectl(*arguments, stdin=None, check=True):
+    done = subprocess.run(
+        ["kubectl", *arguments],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=400,
+        check=False,
+    )
+    if check and done.returncode:
+        raise RuntimeError(f"kubectl {' '.join(arguments)}: {done.stdout}{done.stderr}")
+    return done
+
+
+def until(probe, what="the condition", seconds=120, every=0.25):
+    """Poll until `probe` gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(every)
+    return found
+
+
+def instant(text):
+    return datetime.fromisoformat(text)
+
+
+class Space:
+    """One namespace."""
+
+    def __init__(self, name):
+        self.name = name
+
+    @classmethod
+    def fresh(cls, prefix, annotations=None):
+        """A new namespace, which admits only pods that pass the `restricted` level."""
+        metadata = {
+            "generateName": f"{prefix}-",
+            "labels": {"pod-security.kubernetes.io/enforce": "restricted"},
+            "annotations": annotations or {},
+        }
+        made = call("POST", kinds.NAMESPACE.path(), kinds.NAMESPACE.manifest(metadata))
+        return cls(made["metadata"]["name"])
+
+    def remove(self):
+        call("DELETE", kinds.NAMESPACE.path(None, self.name))
+
+    def get(self, kind, name):
+        return call("GET", kind.path(self.name, name))
+
+    def items(self, kind, **query):
+        return call("GET", kind.path(self.name), **query)["items"]
+
+    def create(self, kind, name, **fields):
+        metadata = {"name": name} | fields.pop("metadata", {})
+        return call("POST", kind.path(self.name), kind.manifest(metadata, **fields))
+
+    def patch(self, kind, name, change, subresource=""):
+        return call("PATCH", kind.path(self.name, name) + subresource, change)
+
+    def delete(self, kind, name, **options):
+        call("DELETE", kind.path(self.name, name), {"propagationPolicy": "Background"} | options)
+
+    def kubectl(self, *arguments, **options):
+        return kubectl(arguments[0], "-n", self.name, *arguments[1:], **options)
+
+    def apply(self, *manifests, check=True):
+        return self.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(manifests), check=check)
+
+
+SYSTEM = Space(PRODUCT)

@@ -1,0 +1,104 @@
+"""Run the scripted model and the git server in the cluster, and talk to them."""
+
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from agent_triggers.api import kinds
+from testbed.cluster import DEPLOYMENT, SYSTEM, Space, call, until
+
+TESTBED = Space("agent-triggers-testbed")
+MODEL_URL = f"http://model.{TESTBED.name}.svc:8080"
+GIT_HOST = f"git.{TESTBED.name}.svc"
+RESTRICTED = {
+    "runAsNonRoot": True,
+    "runAsUser": 1000,
+    "seccompProfile": {"type": "RuntimeDefault"},
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+}
+
+
+def image(target):
+    """The project's `operator` or `agent` image, as installed."""
+    pod = SYSTEM.get(DEPLOYMENT, "agent-triggers")["spec"]["template"]["spec"]
+    return pod["containers"][0]["image"].replace("/operator:", f"/{target}:")
+
+
+def serve(name, script, *, in_image=None, ports=(8080,), files=None):
+    """Run one of this folder's servers behind a Service of that name."""
+    files = {"server.py": (Path(__file__).parent / script).read_text()} | (files or {})
+    labels = {"app": name}
+    container = {
+        "name": name,
+        "image": in_image or image("operator"),
+        "command": ["python3", "-u", "/code/server.py"],
+        "readinessProbe": {"tcpSocket": {"port": ports[0]}, "periodSeconds": 1},
+        "volumeMounts": [{"name": "code", "mountPath": "/code"}],
+    }
+    template = {
+        "metadata": {
+            "labels": labels,
+            "annotations": {"code": str(zlib.crc32(repr(files).encode()))},
+        },
+        "spec": {
+            "terminationGracePeriodSeconds": 1,
+            "containers": [container],
+            "volumes": [{"name": "code", "configMap": {"name": name}}],
+        },
+    }
+    selector, strategy = {"matchLabels": labels}, {"type": "Recreate"}
+    service = {"selector": labels, "ports": [{"name": f"p{p}", "port": p} for p in ports]}
+    TESTBED.apply(
+        kinds.NAMESPACE.manifest({"name": TESTBED.name}),
+        kinds.CONFIG_MAP.manifest({"name": name}, data=files),
+        kinds.SERVICE.manifest({"name": name}, spec=service),
+        DEPLOYMENT.manifest(
+            {"name": name}, spec={"selector": selector, "strategy": strategy, "template": template}
+        ),
+    )
+    TESTBED.kubectl("rollout", "status", f"deployment/{name}", "--timeout=3m")
+
+
+def proxy(service, port=8080):
+    return f"{kinds.SERVICE.path(TESTBED.name)}/{service}:{port}/proxy"
+
+
+def start_model():
+    def answers():
+        with suppress(RuntimeError):
+            return seen("nothing") == []
+
+    serve("model", "model_server.py")
+    until(answers, "the scripted model")
+
+
+def script(name, steps):
+    """Give the model a script. Returns the base URL that plays it."""
+    call("PUT", f"{proxy('model')}/scripts/{name}", steps)
+    return f"{MODEL_URL}/{name}"
+
+
+def seen(name):
+    return call("GET", f"{proxy('model')}/seen/{name}")
+
+
+def mark(name, text):
+    """A shell command that leaves a mark, for `seen(name)` to find."""
+    return (
+        f'curl -sS --retry 20 --retry-connrefused -o /dev/null -d "{text}" {MODEL_URL}/marks/{name}'
+    )
+
+
+def bash(command):
+    return {"tool": "Bash", "input": {"command": command}}
+
+
+def complete(summary, **more):
+    return {"tool": "mcp__trigger__complete", "input": {"summary": summary} | more}
+
+
+if __name__ == "__main__":
+    serve("git", "git_server.py", in_image=sys.argv[1], ports=(8080, 2222))
+    start_model()
