@@ -1,11 +1,13 @@
 """The `make up` cluster, as its administrator: a small API client, kubectl, and waiting."""
 
 import base64
+import json
 import os
 import ssl
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,7 @@ import httpx
 import yaml
 
 from agent_triggers.api import kinds
-from agent_triggers.api.names import PRODUCT
+from agent_triggers.api.names import MAX_CONCURRENT_RUNS, PRODUCT
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOYMENT = kinds.Kind("Deployment", "deployments", "apps", "v1")
@@ -76,6 +78,35 @@ def instant(text):
     return datetime.fromisoformat(text)
 
 
+def slots_of(run):
+    """The slots that a run of an `every` Trigger stands for: its own, or those that it skipped."""
+    missed = run["spec"].get("missed")
+    if not missed:
+        return [instant(run["spec"]["scheduledFor"])]
+    first, last = instant(missed["first"]), instant(missed["last"])
+    step = (last - first) / max(1, missed["count"] - 1)
+    return [first + step * index for index in range(missed["count"])]
+
+
+def watch(kind, namespace, stop):
+    """Every state of every object, from a list and then a watch, until `stop` is set."""
+    while not stop.is_set():
+        with suppress(httpx.HTTPError, RuntimeError):
+            listing = call("GET", kind.path(namespace))
+            yield from listing["items"]
+            query = {"watch": "true", "timeoutSeconds": 3}
+            query["resourceVersion"] = listing["metadata"]["resourceVersion"]
+            while not stop.is_set():
+                with http().stream("GET", kind.path(namespace), params=query) as response:
+                    for line in response.raise_for_status().iter_lines():
+                        event = json.loads(line)
+                        if event["type"] == "ERROR":
+                            raise RuntimeError(event["object"])
+                        query["resourceVersion"] = event["object"]["metadata"]["resourceVersion"]
+                        yield event["object"]
+        time.sleep(0.2)
+
+
 class Space:
     """One namespace."""
 
@@ -83,15 +114,18 @@ class Space:
         self.name = name
 
     @classmethod
-    def fresh(cls, prefix, annotations=None):
+    def fresh(cls, prefix):
         """A new namespace, which admits only pods that pass the `restricted` level."""
         metadata = {
             "generateName": f"{prefix}-",
             "labels": {"pod-security.kubernetes.io/enforce": "restricted"},
-            "annotations": annotations or {},
         }
         made = call("POST", kinds.NAMESPACE.path(), kinds.NAMESPACE.manifest(metadata))
         return cls(made["metadata"]["name"])
+
+    def cap(self, runs):
+        change = {"metadata": {"annotations": {MAX_CONCURRENT_RUNS: str(runs)}}}
+        call("PATCH", kinds.NAMESPACE.path(None, self.name), change)
 
     def remove(self):
         call("DELETE", kinds.NAMESPACE.path(None, self.name))

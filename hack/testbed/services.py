@@ -91,6 +91,10 @@ def mark(name, text):
     )
 
 
+def post_mark(name, text):
+    call("POST", f"{proxy('model')}/marks/{name}", text)
+
+
 def bash(command):
     return {"tool": "Bash", "input": {"command": command}}
 

@@ -10,7 +10,8 @@ from agent_triggers.api.errors import InvalidError
 
 @cache
 def _names() -> dict[str, str]:
-    return {name.lower(): name for name in resources.read_text("tzdata", "zones").split()}
+    listed = resources.files("tzdata").joinpath("zones").read_text()
+    return {name.lower(): name for name in listed.split()}
 
 
 def zone_named(text: str | None) -> ZoneInfo:

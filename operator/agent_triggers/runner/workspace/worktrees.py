@@ -83,6 +83,11 @@ def _uncommitted(tree: Clone) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
         tree.git("read-tree", head or "--empty", **index)
+        # To see whether a submodule has changed, git would run in it, by that one's own config.
+        for entry in tree.git("ls-files", "--stage", "-z", **index).split("\0"):
+            if entry.startswith("160000 "):
+                path = entry.partition("\t")[2]
+                tree.git("update-index", "--assume-unchanged", "--", path, **index)
         tree.git("add", "--all", **index)
         files = tree.git("write-tree", **index)
     if head and files == tree.git("rev-parse", f"{head}^{{tree}}"):

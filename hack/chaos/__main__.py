@@ -1,0 +1,44 @@
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_triggers.api import kinds, names
+from chaos.trial import Trial
+from testbed import faults, services
+from testbed.cluster import DEPLOYMENT, SYSTEM
+
+
+@contextmanager
+def guards_removed():
+    """Run the operator with unguarded.py loaded ahead of it. The product has no such switch."""
+    code = (Path(__file__).parent / "unguarded.py").read_text()
+    SYSTEM.apply(kinds.CONFIG_MAP.manifest({"name": "unguarded"}, data={"sitecustomize.py": code}))
+    pod = SYSTEM.get(DEPLOYMENT, names.PRODUCT)["spec"]["template"]["spec"]
+    container = pod["containers"][0]
+    patched = container | {
+        "env": [*container["env"], {"name": "PYTHONPATH", "value": "/unguarded"}],
+        "volumeMounts": [*container["volumeMounts"], {"name": "code", "mountPath": "/unguarded"}],
+    }
+    volumes = [*pod["volumes"], {"name": "code", "configMap": {"name": "unguarded"}}]
+
+    def roll_out(spec):
+        SYSTEM.patch(DEPLOYMENT, names.PRODUCT, {"spec": {"template": {"spec": spec}}})
+        SYSTEM.kubectl("rollout", "status", f"deployment/{names.PRODUCT}")
+        faults.await_operator()
+
+    try:
+        roll_out({"containers": [patched], "volumes": volumes})
+        yield
+    finally:
+        roll_out(pod)
+        SYSTEM.delete(kinds.CONFIG_MAP, "unguarded")
+
+
+services.start_model()
+if "--without-guards" in sys.argv:
+    with guards_removed():
+        tally = Trial(firings=250, with_pods=15).run()
+else:
+    tally = Trial(firings=5000, with_pods=200).run()
+print(tally.report())
+sys.exit(1 if tally.duplicates or tally.unaccounted else 0)

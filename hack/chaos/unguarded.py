@@ -1,0 +1,41 @@
+"""Take exactly-once's guards out of an operator, to show that the chaos run notices.
+
+With no faults it still fires each slot once, so whatever the run then counts is due to a fault.
+"""
+
+import asyncio
+import os
+
+from agent_triggers.api import names
+from agent_triggers.gateway import run_api
+from agent_triggers.kube.leader import Leadership
+from agent_triggers.kube.store import Store
+
+try_to_hold, slot_name = Leadership._try_to_hold, names.slot_name
+SALT = os.urandom(4).hex()
+
+
+# 1. A replica that has once led never stops leading.
+async def hold_for_ever(self):
+    if self._valid_until or await try_to_hold(self):
+        self._valid_until = float("inf")
+    return bool(self._valid_until)
+
+
+async def never_let_go(self):
+    await asyncio.Event().wait()
+
+
+# 3. The cursor is written whether or not the Trigger has changed since it was read.
+async def write_regardless(self, item, status):
+    change = {"status": dict.fromkeys(item.status.dump()) | status.dump()}
+    path = f"{self.kind.path(*item.key)}/status"
+    return self._take(await self._kube.request("PATCH", path, change))
+
+
+Leadership._try_to_hold, Leadership._keep_holding = hold_for_ever, never_let_go
+# 2. Each replica has its own name for a slot.
+names.slot_name = lambda trigger, uid, slot, **skip: slot_name(trigger, uid + SALT, slot, **skip)
+Store.write_status = write_regardless
+# 4. Every pod of an attempt holds its claim.
+run_api._holder = lambda request, caller: "anyone"

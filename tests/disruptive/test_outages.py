@@ -1,0 +1,70 @@
+"""Runs while the operator or the archive is away."""
+
+from agent_triggers.api import kinds, names
+from agent_triggers.kube.leader import DURATION
+from testbed import faults
+from testbed.cluster import SYSTEM, instant, slots_of, until
+from tests.support.tenant import DONE, phase
+
+
+def test_a_leader_that_shuts_down_hands_over_without_waiting_for_its_lease(space):
+    space.shell()
+    space.trigger("main", space.hold() + DONE)
+    until(space.marks)
+    before = SYSTEM.get(kinds.LEASE, names.PRODUCT)["spec"]
+
+    SYSTEM.delete(kinds.POD, before["holderIdentity"])
+
+    until(lambda: faults.leader() not in (None, before["holderIdentity"]))
+    after = SYSTEM.get(kinds.LEASE, names.PRODUCT)["spec"]
+    assert (instant(after["acquireTime"]) - instant(before["renewTime"])).total_seconds() < DURATION
+    space.release()
+    assert len(space.await_run("main", "Succeeded")["status"]["attempts"]) == 1
+
+
+def test_results_and_slots_survive_an_operator_that_is_away(space):
+    space.shell()
+    space.trigger("working", space.hold() + "kubectl-trigger complete --summary 'Said to nobody.'")
+    until(space.marks)
+
+    with faults.scaled_to_zero(names.PRODUCT):
+        made = space.trigger("ticking", when={"every": "5s"})
+        space.release()
+        until(lambda: phase(space.pods("working")[0]) == "Succeeded", "the pod to end")
+
+    status = space.await_run("working")["status"]
+    assert (status["phase"], status["summary"]) == ("Succeeded", "Said to nobody.")
+    skip, run = space.await_runs("ticking", 2)[:2]
+    assert (phase(skip), phase(run)) == ("Skipped", "Succeeded")
+    since = [
+        (s - instant(made["metadata"]["creationTimestamp"])).seconds
+        for s in slots_of(skip) + slots_of(run)
+    ]
+    assert since == list(range(5, since[-1] + 1, 5))
+
+
+def test_a_runner_that_cannot_renew_stops_its_agent_before_its_lease_expires(space, reinstall):
+    reinstall("--set", "runs.leaseSeconds=18")
+    space.shell()
+    script = f'test "$TRIGGER_ATTEMPT" = 2 || {{ {space.hold()} }}; {DONE}'
+    space.trigger("main", script, retry={"backoff": "1s"})
+    until(space.marks)
+
+    with faults.scaled_to_zero(names.PRODUCT):
+        until(lambda: phase(space.pods("main")[0]) == "Failed", "the runner to give up")
+        ended = space.pods("main")[0]["status"]["containerStatuses"][0]["state"]["terminated"]
+        renewed = space.items(kinds.LEASE)[0]["spec"]["renewTime"]
+        assert (instant(ended["finishedAt"]) - instant(renewed)).total_seconds() < 18
+
+    attempts = space.await_run("main")["status"]["attempts"]
+    assert [each["reason"] for each in attempts] == ["LeaseExpired", "Reported"]
+
+
+def test_runs_report_while_the_archive_is_down_and_their_transcripts_follow(space):
+    space.shell()
+    with faults.scaled_to_zero(f"{names.PRODUCT}-archive"):
+        space.trigger("main", f"echo kept-$((6*7)); {DONE}")
+        assert phase(space.await_run("main")) == "Succeeded"
+        assert "the archive does not answer" in space.cli("log", "main", check=False).stderr
+
+    until(lambda: "kept-42" in space.cli("log", "main", check=False).stdout, "the transcript")

@@ -1,0 +1,81 @@
+"""What the command does with no cluster at all."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(sys.executable).with_name("kubectl-trigger")
+FROM = ["--from", "2030-03-09T00:00:00Z"]
+
+
+def cli(*arguments, stdin=b"", zone="America/New_York"):
+    environment = {"TZ": zone, "HOME": "/nonexistent", "LANG": "C.UTF-8"}
+    done = subprocess.run([PROGRAM, *arguments], input=stdin, env=environment, capture_output=True)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--cron", "30 2 * * *"], ["09T07:30", "10T07:00"]),
+        (["--cron", "30 2 * * *", "--timezone", "utc"], ["09T02:30", "10T02:30"]),
+        (["--every", "90m", "--in", "1h"], ["09T01:00", "09T02:30"]),
+        (["--at", "9am", "--recurrence", "Daily"], ["09T14:00", "10T13:00"]),
+        (["--in", "30m"], ["09T00:30"]),
+    ],
+)
+def test_next_previews_in_the_users_zone_and_prints_utc(flags, expected):
+    _, output, errors = cli("next", *flags, *FROM, "--count", "2", "-o", "json")
+    assert (errors, json.loads(output)) == ("", [f"2030-03-{each}:00Z" for each in expected])
+
+
+def test_add_writes_the_users_zone_and_reads_a_prompt_as_windows_saves_it():
+    flags = ["--cron", "@daily", "--catch-up", "never", "--write", "--dry-run", "-o", "json"]
+
+    _, output, _ = cli("add", "-", *flags, stdin="\ufeffRéview it\r\nnow\r\n".encode())
+
+    manifest = json.loads(output)
+    assert manifest["metadata"] == {"generateName": "review-it-now-"}
+    assert manifest["spec"] == {
+        "prompt": "Réview it\nnow\n",
+        "when": {"cron": "@daily", "timezone": "America/New_York"},
+        "catchUp": "Never",
+        "permissionMode": "ReadWrite",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("add Hi", "say when it fires"),
+        ("add Hi --every 30", "when.every: '30' is ambiguous"),
+        ("add Hi --every 4s", "at least 5s"),
+        ("add Hi --in 1h --cron @daily", "set after or cron, not both"),
+        ("add Hi --at 2020-01-01T09:00", "has already passed"),
+        ("add Hi --in 1h --max-runtime 1M", "limits.maxRuntime"),
+        ("add - --in 1h", "the prompt is empty"),
+        ("next --cron @reboot", "the macros are"),
+        ("agent add", "no API key"),
+        ("complete --summary done", "only inside a run"),
+        ("ls", "cannot use the kubeconfig"),
+        ("ls -o xml", "not one of"),
+        ("lss", "No such command"),
+    ],
+)
+def test_an_error_is_one_line_and_a_failing_exit(arguments, complaint):
+    code, output, errors = cli(*arguments.split())
+
+    (line,) = errors.splitlines()
+    assert (code > 0, output, line[:7]) == (True, "", "error: ")
+    assert complaint in line
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from agent_triggers.cli.main import build; build();"
+        "print([m for m in ('pydantic', 'kubernetes', 'rich') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
