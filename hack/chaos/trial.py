@@ -104,7 +104,7 @@ class Trial:
         ]
         threads.append(threading.Thread(target=mischief.on_pods, args=[calm], daemon=True))
         try:
-            # Or the garbage collector and the Job controller, at 20 requests a second, set the pace.
+            # Or the Job controller, at 20 requests a second, would set the pace.
             with faults.controller_flags(*faults.UNTHROTTLED):
                 for thread in threads:
                     thread.start()

@@ -26,6 +26,12 @@ def leader():
     return SYSTEM.get(kinds.LEASE, names.PRODUCT)["spec"].get("holderIdentity")
 
 
+def leader_metric(name):
+    path = f"{kinds.POD.path(SYSTEM.name)}/{leader()}:8080/proxy/metrics"
+    lines = SYSTEM.kubectl("get", "--raw", path).stdout.splitlines()
+    return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
+
 def operator_pods():
     return SYSTEM.items(kinds.POD, labelSelector=OPERATORS)
 

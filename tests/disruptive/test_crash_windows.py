@@ -150,11 +150,7 @@ def test_an_edit_or_a_pause_that_lands_before_the_slot_is_passed_wins(gated, wri
 
 def test_a_throttled_operator_shows_how_overdue_it_is_and_then_catches_up(gated):
     def overdue():
-        path = f"{kinds.POD.path(SYSTEM.name)}/{faults.leader()}:8080/proxy/metrics"
-        lines = SYSTEM.kubectl("get", "--raw", path).stdout.splitlines()
-        return next(
-            float(x.split()[1]) for x in lines if x.startswith("agent_triggers_overdue_seconds")
-        )
+        return faults.leader_metric("agent_triggers_overdue_seconds")
 
     gated.trigger("main", when={"after": "4s"})
     gated.kubectl("wait", "atr", "--all", "--for=condition=Ready")

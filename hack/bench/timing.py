@@ -1,0 +1,62 @@
+"""Seeing when things happen, and printing it."""
+
+import threading
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from statistics import median
+
+from agent_triggers.api import kinds
+from testbed.cluster import watch
+
+CRON_JOB = kinds.Kind("CronJob", "cronjobs", "batch", "v1")
+
+
+@contextmanager
+def first_seen(kind, space, wanted=lambda _: True):
+    """A dictionary that fills with the time at which a watch first showed each object so."""
+    times, stop = {}, threading.Event()
+
+    def follow():
+        for item in watch(kind, space.name, stop):
+            if wanted(item):
+                times.setdefault(item["metadata"]["name"], time.time())
+
+    threading.Thread(target=follow, daemon=True).start()
+    try:
+        yield times
+    finally:
+        stop.set()
+
+
+def rfc3339(moment):
+    return datetime.fromtimestamp(moment, UTC).isoformat()
+
+
+def next_minute(at_least):
+    return (int(time.time() + at_least) // 60 + 1) * 60
+
+
+def sleep_until(moment):
+    time.sleep(max(0, moment - time.time()))
+
+
+def job_spec(container):
+    return {
+        "backoffLimit": 0,
+        "template": {"spec": {"restartPolicy": "Never", "containers": [container]}},
+    }
+
+
+def cron_job_spec(due, container):
+    schedule = f"{datetime.fromtimestamp(due, UTC):%M %H} * * *"
+    return {"schedule": schedule, "timeZone": "UTC", "jobTemplate": {"spec": job_spec(container)}}
+
+
+def row(work, ours, peer, theirs):
+    def seconds(samples):
+        value = median(samples)
+        return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f} s"
+
+    ratio = median(ours) / median(theirs)
+    return f"| {work} | {seconds(ours)} | {peer} | {seconds(theirs)} | {ratio:.2f} |"
