@@ -22,9 +22,11 @@ class Mischief:
         self.handovers[kind].append(time.monotonic() - since)
 
     def leader_shutdowns(self):
-        old, since = faults.leader(), time.monotonic()
+        # Signalled directly, so that a busy kubelet's delay is not counted as the operator's.
+        old = faults.leader()
+        faults.signal_operator(old, "TERM")
+        self._await_successor(old, "clean", time.monotonic())
         SYSTEM.delete(kinds.POD, old)
-        self._await_successor(old, "clean", since)
 
     def leader_kills(self):
         old, since = faults.leader(), time.monotonic()

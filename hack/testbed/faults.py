@@ -23,7 +23,8 @@ def is_native():
 
 
 def leader():
-    return SYSTEM.get(kinds.LEASE, names.PRODUCT)["spec"].get("holderIdentity")
+    lease = SYSTEM.get(kinds.LEASE, names.PRODUCT)
+    return lease and lease["spec"].get("holderIdentity")
 
 
 def leader_metric(name):
