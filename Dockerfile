@@ -28,6 +28,16 @@ COPY operator operator
 RUN touch README.md && /uv/bin/uv venv /opt/agent-triggers \
  && /uv/bin/uv pip install -p /opt/agent-triggers --offline --no-deps .
 
+# Debian's kubectl is years behind the clusters that it would talk to.
+FROM python AS tools
+COPY --from=builder /uv /uv
+COPY hack/tools.py /tools.py
+RUN --mount=type=secret,id=ca \
+    if [ -s /run/secrets/ca ]; then export SSL_CERT_FILE=/run/secrets/ca UV_SYSTEM_CERTS=1; fi \
+ && /uv/bin/uv pip install --no-cache -p /uv py-rattler==0.30.0 \
+ && /uv/bin/python /tools.py /conda kubernetes-client=1.34 gh=2 \
+ && install -D -t /tools /conda/bin/kubectl /conda/bin/gh && rm -rf /conda /uv /root/.cache
+
 FROM python AS operator
 COPY --from=builder /libraries-operator /opt/agent-triggers
 USER 1000:1000
@@ -43,6 +53,7 @@ RUN apt-get update \
  && git config --system user.name 'Agent Triggers' \
  && git config --system user.email agent@agenttriggers.invalid \
  && ln -s /opt/agent-triggers/bin/kubectl-trigger /usr/local/bin/
+COPY --from=tools /tools /usr/local/bin
 COPY --from=builder /libraries-agent /opt/agent-triggers
 USER 1000:1000
 COPY --from=project /opt/agent-triggers /opt/agent-triggers

@@ -4,4 +4,5 @@ resources:
 - triggerruns.yaml
 - agents.yaml
 - workspaces.yaml
+- triggerdrafts.yaml
 - triggerstates.yaml

@@ -35,9 +35,11 @@ def duration_rules(*, at_least: int, unless: str = "") -> Json:
 
 Duration = Annotated[str, Field(max_length=40, json_schema_extra=duration_rules(at_least=1))]
 Name = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+Word = Annotated[str, Field(max_length=40, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")]
+QUANTITY = r"^[0-9]+([.][0-9]+)?([mkMGTPE]|[KMGTPE]i)?$"
 Quantity = Annotated[
     str | int,
-    Field(json_schema_extra={"pattern": r"^[0-9]+([.][0-9]+)?([mkMGTPE]|[KMGTPE]i)?$"}),
+    Field(json_schema_extra={"pattern": QUANTITY}),
 ]
 
 

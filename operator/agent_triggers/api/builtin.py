@@ -29,6 +29,12 @@ class RunChild(Resource):
     def run_key(self) -> Key:
         return self.namespace, self.metadata.annotations.get(names.RUN, "")
 
+    @property
+    def errand(self) -> tuple[str, Key] | None:
+        """The kind and key of the run or draft whose errand this belongs to."""
+        kind, _, name = self.metadata.annotations.get(names.ERRAND, "").partition("/")
+        return (kind, (self.namespace, name)) if name else None
+
 
 class Job(RunChild):
     KIND = kinds.JOB

@@ -19,6 +19,8 @@ from agent_triggers.api.protocol import LONGEST_SUMMARY, Report, Result
 from agent_triggers.api.run import Usage
 
 REPORT = f"{GROUP}/report"
+PROGRESS = f"{GROUP}/progress"  # a result so far, for the usage of a pod that is then lost
+DRAFTS = f"{GROUP}/drafts"
 RESULT = f"{GROUP}/result"
 
 
@@ -42,7 +44,8 @@ def parse_result(text: str | bytes) -> Result:
     usage = Usage.model_validate(result.usage) if result.usage else None
     if usage and not all(0 <= value < 1e12 for _, value in usage):
         raise ValueError("usage is out of range")
-    if not (0 <= (result.finished_at or 0) < 1e10 and abs(result.exit_code or 0) < 2**31):
+    times = result.finished_at, result.resets_at
+    if not (all(0 <= (t or 0) < 1e10 for t in times) and abs(result.exit_code or 0) < 2**31):
         raise ValueError("a number is out of range")
     return replace(
         result,
@@ -77,6 +80,15 @@ class Claim(RunChild):
     def report(self) -> Report | None:
         text = self.metadata.annotations.get(REPORT)
         return parse_report(text) if text else None
+
+    @property
+    def usage(self) -> dict[str, float] | None:
+        text = self.metadata.annotations.get(PROGRESS)
+        return parse_result(text).usage if text else None
+
+    @property
+    def drafts(self) -> int:
+        return int(self.metadata.annotations.get(DRAFTS, 0))
 
     @property
     def result(self) -> Result | None:

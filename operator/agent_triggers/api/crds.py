@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from agent_triggers.api import kinds, names
 from agent_triggers.api.agent import Agent
 from agent_triggers.api.base import Resource
+from agent_triggers.api.draft import TriggerDraft
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.run import TriggerRun, TriggerState
 from agent_triggers.api.trigger import Trigger
@@ -66,6 +67,15 @@ DEFINITIONS = [
         [_column("Runtime", ".spec.runtime"), _column("Model", ".spec.model"), _READY, _WHY, _AGE],
     ),
     Definition(Workspace, [_column("URL", ".spec.git.url"), _READY, _WHY, _AGE]),
+    Definition(
+        TriggerDraft,
+        [
+            _column("Server", ".spec.server"),
+            _column("Tool", ".spec.tool"),
+            _column("Phase", ".status.phase"),
+            _AGE,
+        ],
+    ),
     Definition(TriggerState, [_AGE]),
 ]
 

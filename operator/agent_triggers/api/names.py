@@ -20,12 +20,15 @@ OUTCOME = f"{GROUP}/outcome"
 REARM = f"{GROUP}/rearm-requested-at"
 CANCEL = f"{GROUP}/cancel-requested-at"
 MAX_CONCURRENT_RUNS = f"{GROUP}/max-concurrent-runs"
+ATTENTION_SECRET = f"{GROUP}/attention-secret"
 
 # Annotations that the operator sets.
 ID = f"{GROUP}/id"
 ID_OF = f"{GROUP}/id-of"
 ENDED = f"{GROUP}/ended"
 NEEDS_ATTENTION = f"{GROUP}/needs-attention"
+ACCOUNT = f"{GROUP}/account"
+ERRAND = f"{GROUP}/errand"  # KIND/NAME of what a notify or send Job is for
 SLOT = f"{GROUP}/slot"
 TRIGGER_VERSION = f"{GROUP}/trigger-version"
 
@@ -51,10 +54,10 @@ def slot_name(trigger: str, uid: str, slot: datetime, *, skip: bool = False) -> 
     return f"{shorten(trigger, 34)}-{slot:%Y%m%d-%H%M%S}-{mark}"
 
 
-def job_name(run: str, attempt: int) -> str:
-    """Attempt 0 is the precheck. The name is a host name too, so it has no dots."""
+def job_name(run: str, attempt: int | str) -> str:
+    """Attempt 0 is the precheck, and a word is an errand. A host name too, so it has no dots."""
     stem = run if "." not in run else f"{run.replace('.', '-')}-{digest(run, length=4)}"
-    return f"{shorten(stem, 57)}-{attempt or 'check'}"
+    return f"{shorten(stem, 56)}-{attempt or 'check'}"
 
 
 def volume_name(workspace: str) -> str:

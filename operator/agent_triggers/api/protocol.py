@@ -19,10 +19,14 @@ LONGEST_SUMMARY = 4000
 LARGEST_STATE = 256 * 1024  # compressed; it is kept in etcd
 LARGEST_CHUNK = 1024 * 1024
 LARGEST_TRANSCRIPT = 64 * 1024 * 1024  # for one attempt
+LARGEST_SAVE = 512 * 1024 * 1024  # a parked run's conversation and working files, compressed
+LONGEST_DRAFT = 32_000
+MOST_DRAFTS = 20  # for one attempt
 
 # Paths inside a run's pod.
 TOKEN_DIR = "/var/run/secrets/agenttriggers.dev"
 GIT_SECRET_DIR = "/var/run/secrets/git"
+SKILLS_DIR = "/var/run/skills"
 PROJECT_DIR = "/workspace"
 STATE_DIR = "/state"
 VOLUME_DIR = "/var/lib/agent-triggers"
@@ -38,6 +42,12 @@ class Reason(StrEnum):
     TIMEOUT = "Timeout"
     AGENT_FAILED = "AgentFailed"
     AUTHENTICATION_FAILED = "AuthenticationFailed"
+    USAGE_LIMIT = "UsageLimit"
+    MAX_TURNS = "MaxTurns"
+    MAX_OUTPUT_TOKENS = "MaxOutputTokens"
+    MAX_COST = "MaxCostUsd"
+    DONE = "Done"  # an errand
+    ERRAND_FAILED = "Failed"
     CANNOT_START = "CannotStart"
     CHECK_PASSED = "PrecheckPassed"
     CHECK_FAILED = "PrecheckFailed"
@@ -54,6 +64,19 @@ class Reason(StrEnum):
 
 
 @dataclass(frozen=True)
+class Server:
+    """An MCP server, and what this run may do with it."""
+
+    name: str
+    command: list[str] | None
+    url: str | None
+    headers: dict[str, str]
+    prefix: str  # of the container's variables that are this server's
+    callable: list[str] | None  # None for all its tools
+    staged: list[str]
+
+
+@dataclass(frozen=True)
 class Launch:
     """What the Job tells the runner: how to reach the gateway, and which program to run."""
 
@@ -64,7 +87,15 @@ class Launch:
     command: list[str] = field(default_factory=list)
     model: str | None = None
     secret_variables: list[str] = field(default_factory=list)
-    branch: str | None = None
+    tools: list[str] = field(default_factory=list)
+    servers: list[dict[str, Any]] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    prices: dict[str, float] | None = None
+    push_url: str | None = None
+    keeps_files: bool = False  # the project directory is on a volume, or cannot change
+    # For an errand: the command's standard input or the call's arguments, and its time.
+    input: str = ""
+    seconds: int = 0
 
 
 @dataclass(frozen=True)
@@ -80,6 +111,7 @@ class Checkout:
     # Worktrees that were launched before this time, by runs not named here, are stale.
     as_of: float
     in_use: list[str]
+    writes_root: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,6 +130,8 @@ class Assignment:
     seconds: int
     lease_seconds: int
     state: str = ""
+    allowance: dict[str, float] = field(default_factory=dict)  # what is left of each cap
+    resumes: int = 0  # the attempt whose saved conversation this one carries on
 
 
 @dataclass(frozen=True)
@@ -116,13 +150,15 @@ class Result:
     exit_code: int | None = None
     usage: dict[str, float] | None = None
     finished_at: float | None = None
+    resets_at: float | None = None
+    saved: bool = False
 
 
 OUT_OF_MEMORY = Result(
     Reason.OUT_OF_MEMORY, "It ran out of memory; raise the Agent's resources.limits."
 )
 
-Message = TypeVar("Message", Launch, Checkout, Assignment, Report, Result)
+Message = TypeVar("Message", Server, Launch, Checkout, Assignment, Report, Result)
 
 
 def encode(message: Message) -> str:

@@ -15,6 +15,7 @@ RunPhase = Literal[
     "Checking",
     "Running",
     "Retrying",
+    "Parked",
     "Succeeded",
     "Unreported",
     "Failed",
@@ -49,7 +50,7 @@ class Usage(Model):
 
 
 class Attempt(Model):
-    number: int = Field(description="Counted from 1; the precheck is 0.")
+    number: int = Field(0, description="Counted from 1; 0 for what is not the agent.")
     job: str = Field(description="The name of its Job.")
     job_uid: str | None = Field(None, description="The UID of its Job, once that exists.")
     created_at: datetime = Field(description="When it was launched.")
@@ -60,6 +61,14 @@ class Attempt(Model):
     exit_code: int | None = Field(None, description="The exit code of a command.")
     answer: str | None = Field(None, description="The end of what it last said or printed.")
     usage: Usage | None = Field(None, description="What it used.")
+    account: str | None = Field(None, description="The account that it used.")
+    resets_at: datetime | None = Field(None, description="When its usage limit is over.")
+    saved: bool | None = Field(None, description="Its conversation was saved, to be resumed.")
+
+
+class Announcement(Model):
+    time: datetime = Field(description="When it was delivered, or given up.")
+    error: str | None = Field(None, description="Why it was given up.")
 
 
 class RunStatus(Status):
@@ -73,10 +82,16 @@ class RunStatus(Status):
     started_at: datetime | None = Field(None, description="When the agent first started.")
     finished_at: datetime | None = Field(None, description="When it ended.")
     retry_at: datetime | None = Field(None, description="When the next attempt is due.")
+    resume_at: datetime | None = Field(None, description="When a run that is held back goes on.")
+    drafts: int | None = Field(None, description="How many calls it staged in the outbox.")
     skipped_slots: int | None = Field(None, description="How many slots a skip stands for.")
     precheck: Attempt | None = Field(None, description="The precheck.")
     attempts: list[Attempt] = Field([], description="Every attempt, oldest first.")
     usage: Usage | None = Field(None, description="What all attempts used together.")
+    notify: Attempt | None = Field(None, description="The notify command.")
+    announced: Announcement | None = Field(
+        None, description="Telling the namespace's destination that it needs attention."
+    )
 
     @property
     def finished(self) -> bool:

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent_triggers.api.base import Duration, Model, Ref, matches, rules
+from agent_triggers.api.agent import ToolNames
+from agent_triggers.api.base import Duration, Model, Ref, Word, matches, rules
+from agent_triggers.api.environment import Env
 
 LONGEST_PROMPT = 100_000
 DEFAULT_AGENT = "default"
@@ -23,14 +25,17 @@ Branch = Annotated[
     ),
 ]
 
+NEEDS_WORKSPACE = "{} needs a workspaceRef"
+ROOT_OR_WORKTREE = "set root or worktree, not both"
+WORKTREE_WRITES = "worktree needs permissionMode ReadWrite; a ReadOnly run uses the root"
 _WRITES = "has(self.permissionMode) && self.permissionMode == 'ReadWrite'"
 SETTINGS_RULES = [
-    ("!has(self.worktree) || has(self.workspaceRef)", "worktree needs a workspaceRef"),
-    ("!self.root || has(self.workspaceRef)", "root needs a workspaceRef"),
-    ("!self.root || !has(self.worktree)", "set root or worktree, not both"),
+    ("!has(self.worktree) || has(self.workspaceRef)", NEEDS_WORKSPACE.format("worktree")),
+    ("!self.root || has(self.workspaceRef)", NEEDS_WORKSPACE.format("root")),
+    ("!self.root || !has(self.worktree)", ROOT_OR_WORKTREE),
     (
         f"!has(self.worktree) || ({_WRITES})",
-        "worktree needs permissionMode ReadWrite; a ReadOnly run uses the root",
+        WORKTREE_WRITES,
     ),
 ]
 
@@ -48,6 +53,16 @@ class Precheck(Model):
     timeout: Duration = Field("60s", description="How long it may take, from its own start.")
 
 
+class Notify(Model):
+    run: str = Field(
+        min_length=1,
+        max_length=16_000,
+        description="A shell command that gets the run's answer on standard input.",
+    )
+    env: Env = Field([], description="Its own variables. It gets none of the Agent's.")
+    timeout: Duration = Field("60s", description="How long it may take, from its own start.")
+
+
 class Limits(Model):
     max_runtime: Duration = Field(
         "10m", description="How long the agent may work in one attempt before it is interrupted."
@@ -57,6 +72,13 @@ class Limits(Model):
         description="How long a pod may take to be scheduled, pull its image and fetch its "
         "Workspace. It does not count towards maxRuntime.",
     )
+    max_turns: int | None = Field(
+        None, ge=1, description="Responses from the model, in all attempts."
+    )
+    max_output_tokens: int | None = Field(
+        None, ge=1, description="Tokens written, in all attempts."
+    )
+    max_cost_usd: float | None = Field(None, ge=0.001, description="US dollars, in all attempts.")
 
 
 class Retry(Model):
@@ -82,6 +104,19 @@ class RunSettings(Model):
         {}, max_length=50, description="Values for {{NAME}} in the prompt."
     )
     agent_ref: Ref | None = Field(None, description="The Agent to run; `default` if unset.")
+    provider: Word | None = Field(None, description="One of the Agent's providers; its first.")
+    model: str | None = Field(None, max_length=200, description="If unset, the Agent's.")
+    tools: ToolNames = Field(
+        [],
+        description="The only tools that it gets, such as Read, mcp__SERVER or mcp__SERVER__TOOL. "
+        "If empty, the usual set.",
+    )
+    skills: list[Word] = Field(
+        [],
+        max_length=50,
+        description="The only skills that load: the Agent's, or the repository's.",
+    )
+    no_mcp: bool = Field(False, description="Start none of the Agent's MCP servers.")
     permission_mode: Literal["ReadOnly", "ReadWrite"] | None = Field(
         None, description="Whether the agent may change things. ReadOnly if unset."
     )
@@ -93,6 +128,7 @@ class RunSettings(Model):
     precheck: Precheck | None = Field(
         None, description="A cheap check that decides whether a scheduled firing runs the agent."
     )
+    notify: Notify | None = Field(None, description="A command to run after each result.")
     limits: Limits = Field(default_factory=Limits, description="What one run may use.")
     retry: Retry = Field(default_factory=Retry, description="What happens after a failure.")
 

@@ -9,6 +9,10 @@ from agent_triggers.api.base import Model, Quantity, Ref, Resource, Status, matc
 from agent_triggers.api.settings import Branch
 
 _SSH_URL = r"ssh://[^-\s]\S*|[A-Za-z0-9_][-A-Za-z0-9_.]*@[A-Za-z0-9][-A-Za-z0-9_.]*:\S+"
+URL_FORM = rf"(https?|git)://\S+|{_SSH_URL}"
+NOT_A_URL = "must be an https://, http://, ssh://, git:// or user@host:path address"
+URL_WITH_CREDENTIAL = r"https?://[^/]*@.*|ssh://[^/@]*:[^/@]*@.*"
+HOLDS_CREDENTIAL = "must not hold a credential; put it in the Secret that secretRef names"
 
 
 def _unchanged(field: str) -> str:
@@ -21,14 +25,7 @@ class Git(Model):
         max_length=1000,
         description="The repository: https://, http://, ssh://, git:// or user@host:path.",
         json_schema_extra=rules(
-            (
-                matches(rf"(https?|git)://\S+|{_SSH_URL}"),
-                "must be an https://, http://, ssh://, git:// or user@host:path address",
-            ),
-            (
-                f"!{matches(r'https?://[^/]*@.*|ssh://[^/@]*:[^/@]*@.*')}",
-                "must not hold a credential; put it in the Secret that secretRef names",
-            ),
+            (matches(URL_FORM), NOT_A_URL), (f"!{matches(URL_WITH_CREDENTIAL)}", HOLDS_CREDENTIAL)
         ),
     )
     branch: Branch | None = Field(None, description="The root's branch; the remote's default.")
@@ -36,6 +33,10 @@ class Git(Model):
         None,
         description="A Secret with `token` (and optionally `username` and `ca.crt`), or with "
         "`ssh-privatekey` and `known_hosts`. Only the step that fetches can read it.",
+    )
+
+    push_secret_ref: Ref | None = Field(
+        None, description="A Secret of the same form, with which ReadWrite runs' git can push."
     )
 
     @property

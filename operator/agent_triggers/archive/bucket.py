@@ -33,7 +33,8 @@ class Bucket:
     def at(cls, url: str, options: dict[str, Any]) -> "Bucket":
         # Pods retry for themselves; obstore's default would hold their requests for minutes.
         retries: Any = {"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
-        return cls(from_url(url, retry_config=retries, **options))
+        client: Any = {"allow_http": str(options.get("endpoint")).startswith("http://")}
+        return cls(from_url(url, retry_config=retries, client_options=client, **options))
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Bucket":

@@ -1,5 +1,6 @@
 """`add` and `next`: the verbs that take a schedule."""
 
+import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated
@@ -38,7 +39,10 @@ class When:
         import tzlocal
 
         try:
-            return zone_named(tzlocal.get_localzone_name()).key
+            named = os.environ.get("TZ", "").lstrip(":")
+            return zone_named(
+                named if named[:1] not in ("", "/") else tzlocal.get_localzone_name()
+            ).key
         except (LookupError, ValueError):
             raise UserError("cannot tell this machine's time zone; pass --timezone") from None
 
@@ -74,6 +78,11 @@ def add(
     description: Annotated[Text, Option(help="Why it exists.")] = None,
     catch_up: Annotated[Text, Option(help="After an outage: always, never, or a duration.")] = None,
     agent: Annotated[Text, Option(help="The Agent. Default: the one called default.")] = None,
+    model: Annotated[Text, Option(help="The model. Default: the Agent's.")] = None,
+    provider: Annotated[Text, Option(help="One of the Agent's providers.")] = None,
+    tools: Annotated[list[str] | None, Option(help="The only tools, such as Read,Grep.")] = None,
+    skills: Annotated[list[str] | None, Option(help="The only skills. Default: none.")] = None,
+    no_mcp: Annotated[bool, Option("--no-mcp", help="Start no MCP server.")] = False,
     var: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Fill {{NAME}}.")] = None,
     write: Annotated[
         bool | None, Option("--write/--safe", help="May it change things? Default: safe.")
@@ -84,6 +93,10 @@ def add(
     precheck: Annotated[Text, Option(metavar="COMMAND", help="Run only if this exits 0.")] = None,
     precheck_timeout: Annotated[Text, Option(metavar="DURATION", help="Default: 60s.")] = None,
     max_runtime: Annotated[Text, Option(metavar="DURATION", help="Default: 10m.")] = None,
+    max_turns: Annotated[int | None, Option(help="Responses from the model, in all.")] = None,
+    max_output_tokens: Annotated[int | None, Option(help="Tokens written, in all.")] = None,
+    max_cost_usd: Annotated[float | None, Option(help="US dollars, in all.")] = None,
+    notify: Annotated[Text, Option(metavar="COMMAND", help="Gets the answer on stdin.")] = None,
     attempts: Annotated[int | None, Option(help="Attempts before a run fails. Default: 3.")] = None,
     tolerate_failures: Annotated[
         int | None, Option(metavar="N", help="Failed runs in a row to outlive. Default: 0.")
@@ -106,12 +119,23 @@ def add(
         variables=pairs("--var", var),
         catchUp=catch_up and {"always": "Always", "never": "Never"}.get(catch_up.lower(), catch_up),
         agentRef=given(name=agent),
+        model=model,
+        provider=provider,
+        tools=",".join(tools or []).replace(",", " ").split(),
+        skills=",".join(skills or []).replace(",", " ").split(),
+        noMcp=no_mcp,
+        notify=given(run=notify),
         permissionMode={None: None, True: "ReadWrite", False: "ReadOnly"}[write],
         workspaceRef=given(name=workspace),
         worktree=given(branch=worktree),
         root=root,
         precheck=given(run=precheck, timeout=precheck_timeout),
-        limits=given(maxRuntime=max_runtime),
+        limits=given(
+            maxRuntime=max_runtime,
+            maxTurns=max_turns,
+            maxOutputTokens=max_output_tokens,
+            maxCostUsd=max_cost_usd,
+        ),
         retry=given(attempts=attempts, toleratedFailures=tolerate_failures),
     )
     trigger = triggers.new_trigger(spec, name, now)
@@ -138,7 +162,6 @@ def preview(
     trigger: Annotated[Text, Argument(metavar="[ID]", help="A Trigger's id or name.")] = None,
     start: Annotated[Text, Option("--from", metavar="TIME", help="Default: now.")] = None,
     count: Annotated[int, Option(min=1, max=10_000, help="How many firings.")] = 5,
-    catch_up: Annotated[Text, Option(hidden=True)] = None,
 ) -> None:
     """Preview the firings of a Trigger, or of schedule flags, which need no cluster.
 

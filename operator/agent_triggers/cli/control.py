@@ -11,7 +11,7 @@ from agent_triggers.cli import printing, views
 from agent_triggers.cli.options import AnyArgument, Flags, TriggerArgument, read_text
 
 
-def _confirm(flags: Flags, item: Json, text: str) -> None:
+def confirm(flags: Flags, item: Json, text: str) -> None:
     if flags.output:
         printing.data(item, flags.output)
     else:
@@ -34,11 +34,11 @@ def run(
     if (stall := views.trouble(found)) and stall["reason"].endswith(("NotFound", "Excluded")):
         printing.note(f"warning: it cannot start yet: {stall['message']}")
     if not wait or flags.cluster.dry_run:
-        return _confirm(flags, started, f"Started run {name}")
+        return confirm(flags, started, f"Started run {name}")
     ended = runs.wait(flags.cluster, started)
     status = ended["status"]
     outcome = status["phase"] + ", and needs attention" * status["needsAttention"]
-    _confirm(flags, ended, f"Run {name}: {outcome}\n{status.get('summary', '')}".strip())
+    confirm(flags, ended, f"Run {name}: {outcome}\n{status.get('summary', '')}".strip())
     if status["phase"] != "Succeeded":
         raise UserError(status["message"])
     return None
@@ -49,7 +49,7 @@ def pause(flags: Flags, trigger: TriggerArgument) -> None:
     from agent_triggers.client import lookup, triggers
 
     paused = triggers.pause(flags.cluster, lookup.find_trigger(flags.cluster, trigger))
-    _confirm(flags, paused, f"Paused {views.label(paused)}")
+    confirm(flags, paused, f"Paused {views.label(paused)}")
 
 
 def resume(flags: Flags, trigger: TriggerArgument) -> None:
@@ -58,9 +58,7 @@ def resume(flags: Flags, trigger: TriggerArgument) -> None:
 
     armed = triggers.resume(flags.cluster, lookup.find_trigger(flags.cluster, trigger))
     upcoming = printing.moment(armed["status"].get("nextRunTime"))
-    _confirm(
-        flags, armed, f"Resumed {views.label(armed)}" + (upcoming and f"; next run {upcoming}")
-    )
+    confirm(flags, armed, f"Resumed {views.label(armed)}" + (upcoming and f"; next run {upcoming}"))
 
 
 def cancel(flags: Flags, reference: AnyArgument) -> None:
@@ -69,7 +67,7 @@ def cancel(flags: Flags, reference: AnyArgument) -> None:
 
     kind, item = lookup.find_trigger_or_run(flags.cluster, reference)
     item = (runs.cancel if kind == kinds.RUN else triggers.cancel)(flags.cluster, item)
-    _confirm(flags, item, f"Cancelled {views.label(item)}")
+    confirm(flags, item, f"Cancelled {views.label(item)}")
 
 
 def delete(
@@ -82,7 +80,7 @@ def delete(
     found = [lookup.find_trigger(flags.cluster, each) for each in references]
     for trigger in {each["metadata"]["uid"]: each for each in found}.values():
         flags.cluster.delete(kinds.TRIGGER, trigger)
-        _confirm(flags, trigger, f"Deleted {views.label(trigger)}")
+        confirm(flags, trigger, f"Deleted {views.label(trigger)}")
 
 
 def complete(

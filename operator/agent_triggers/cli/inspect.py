@@ -34,15 +34,16 @@ def ls(
 
 def show(flags: Flags, reference: AnyArgument) -> None:
     """Show a Trigger with its latest runs, or one run."""
-    from agent_triggers.client import lookup, runs
+    from agent_triggers.client import lookup, runs, triggers
 
     kind, item = lookup.find_trigger_or_run(flags.cluster, reference)
     if flags.output:
         printing.data(item, flags.output)
     elif kind == kinds.RUN:
-        views.run_details(item)
+        settings = item["spec"].get("settings")
+        views.run_details(item, settings and triggers.grants(flags.cluster, settings))
     else:
-        views.trigger_details(item)
+        views.trigger_details(item, triggers.grants(flags.cluster, item["spec"]))
         if recent := runs.ls(flags.cluster, item)[-_RECENT_RUNS:]:
             print()
             views.run_table(recent)

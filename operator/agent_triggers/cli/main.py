@@ -6,7 +6,7 @@ import sys
 import typer
 
 from agent_triggers.api.errors import UserError
-from agent_triggers.cli import add, control, inspect, setup
+from agent_triggers.cli import add, control, inspect, outbox, setup
 from agent_triggers.cli.options import VALUE_FLAGS, with_cluster
 from agent_triggers.policy.transcripts import printable
 
@@ -36,6 +36,10 @@ def build() -> typer.Typer:
         group = _group(summary)
         group.command("add")(with_cluster(adder))
         app.add_typer(group, name=name)
+    drafts = _group("Settle the tool calls that agents have staged.")
+    for action in (outbox.ls, outbox.show, outbox.edit, outbox.send, outbox.reject):
+        drafts.command()(with_cluster(action))
+    app.add_typer(drafts, name="outbox")
     return app
 
 
@@ -46,7 +50,7 @@ def verb_first(arguments: list[str]) -> list[str]:
     while rest and rest[0].startswith("-") and rest[0] not in ("-h", "--help"):
         width = 2 if rest[0] in VALUE_FLAGS else 1
         leading, rest = leading + rest[:width], rest[width:]
-    width = 2 if rest[:1] in (["agent"], ["workspace"]) else 1
+    width = 2 if rest[:1] in (["agent"], ["workspace"], ["outbox"]) else 1
     ordered = rest[:width] + leading + rest[width:]
     # And they may be bare or glued on, which the parser does not allow by itself.
     end = ordered.index("--") if "--" in ordered else len(ordered)

@@ -20,6 +20,14 @@ Secret = Annotated[Text, Option(help="Use this existing Secret, and make none.")
 
 
 def _add(flags: Flags, kind: Kind, name: str, spec: Json, secret: dict[str, str]) -> None:
+    from agent_triggers.api.agent import AgentSpec
+    from agent_triggers.api.workspace import WorkspaceSpec
+    from agent_triggers.policy.validation import checked, validate_workspace
+
+    if kind == kinds.WORKSPACE:
+        validate_workspace(checked(WorkspaceSpec, spec, name))
+    else:
+        checked(AgentSpec, spec, name)
     item = kind.manifest(given(name=name, namespace=flags.namespace), spec=spec)
     if flags.dry_run != DryRun.CLIENT:
         from agent_triggers.client.setup import add_with_secret
@@ -40,12 +48,13 @@ def _one_line(what: str, text: str) -> str:
     return text.strip()
 
 
-def _api_key(file: Text) -> str:
-    key = read_text(file) if file else os.environ.get("ANTHROPIC_API_KEY")
+def _api_key(file: Text, maker: str) -> str:
+    variable = f"{maker.upper()}_API_KEY"
+    key = read_text(file) if file else os.environ.get(variable)
     if not key and not file and sys.stdin.isatty():
-        key = typer.prompt("Anthropic API key", hide_input=True, err=True)
+        key = typer.prompt(f"{maker} API key", hide_input=True, err=True)
     if not key:
-        raise UserError("no API key: set ANTHROPIC_API_KEY, or pass --api-key-file or --secret")
+        raise UserError(f"no API key: set {variable}, or pass --api-key-file or --secret")
     return _one_line("API key", key)
 
 
@@ -53,10 +62,13 @@ def add_agent(
     flags: Flags,
     name: Annotated[str, Argument(help="Triggers use `default` unless they name one.")] = "default",
     api_key_file: Annotated[
-        Text, Option(help="Read the key here (- for stdin), not from ANTHROPIC_API_KEY.")
+        Text, Option(help="Read the key here (- for stdin), not from the environment.")
     ] = None,
     secret: Secret = None,
-    model: Annotated[Text, Option(help="The model. Default: Claude Code's own.")] = None,
+    codex: Annotated[bool, Option("--codex", help="Run Codex, with OPENAI_API_KEY.")] = False,
+    model: Annotated[Text, Option(help="The model. Default: the runtime's own.")] = None,
+    base_url: Annotated[Text, Option(help="The address of a gateway to the model's API.")] = None,
+    daily_budget_usd: Annotated[float | None, Option(help="Hold runs back beyond this.")] = None,
     command: Annotated[Text, Option(help="Run this program in place of Claude Code.")] = None,
     image: Annotated[Text, Option(help="An image with your tools, built on the agent's.")] = None,
     env: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A variable.")] = None,
@@ -70,16 +82,30 @@ def add_agent(
     if sum(each is not None for each in (api_key_file, secret, command)) > 1:
         raise UserError("use only one of --api-key-file, --secret and --command")
     variables = [{"name": key, "value": value} for key, value in pairs("--env", env).items()]
-    spec, data = given(model=model, image=image, env=variables), {}
+    if command is not None and codex:
+        raise UserError("use --command or --codex, not both")
+    providers = base_url and [{"name": "default", "baseUrl": base_url}]
+    spec = given(
+        model=model,
+        providers=providers,
+        dailyBudgetUsd=daily_budget_usd,
+        image=image,
+        env=variables,
+    )
+    data = {}
     if command is not None:
         try:
             spec = {"runtime": "Command", "command": shlex.split(command)} | spec
         except ValueError as error:
             raise UserError(f"--command: {str(error).lower()}") from None
     else:
-        data = {} if secret else {"api-key": _api_key(api_key_file)}
+        data = (
+            {}
+            if secret
+            else {"api-key": _api_key(api_key_file, "OpenAI" if codex else "Anthropic")}
+        )
         account = {"secretRef": {"name": secret or secret_name(kinds.AGENT.name, name)}}
-        spec = {"runtime": "ClaudeCode", "accounts": [account]} | spec
+        spec = {"runtime": "Codex" if codex else "ClaudeCode", "accounts": [account]} | spec
     _add(flags, kinds.AGENT, name, spec, data)
 
 
@@ -93,6 +119,9 @@ def add_workspace(
     ssh_key_file: Annotated[Text, Option(help="A private key with no passphrase.")] = None,
     known_hosts_file: Annotated[Text, Option(help="The host's keys, for SSH.")] = None,
     secret: Secret = None,
+    push_secret: Annotated[
+        Text, Option(help="An existing Secret for --write runs' pushes.")
+    ] = None,
     ephemeral: Annotated[bool, Option("--ephemeral", help="No volume: clone each run.")] = False,
     size: Annotated[Text, Option(help="The volume's size. Default: 10Gi.")] = None,
     storage_class: Annotated[Text, Option(help="The volume's StorageClass.")] = None,
@@ -120,7 +149,12 @@ def add_workspace(
         }
     reference = secret_name(kinds.WORKSPACE.name, name) if data else secret
     spec = given(
-        git=given(url=url.strip(), branch=branch, secretRef=given(name=reference)),
+        git=given(
+            url=url.strip(),
+            branch=branch,
+            secretRef=given(name=reference),
+            pushSecretRef=given(name=push_secret),
+        ),
         ephemeral=ephemeral,
         volume=given(size=size, storageClassName=storage_class),
     )

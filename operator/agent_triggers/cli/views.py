@@ -1,8 +1,14 @@
 """How Triggers and runs read on a terminal."""
 
+from typing import TYPE_CHECKING
+
 from agent_triggers.api.kinds import Json
 from agent_triggers.cli import printing
 from agent_triggers.cli.printing import elapsed, moment, relative
+
+if TYPE_CHECKING:
+    from agent_triggers.api.protocol import Server
+    from agent_triggers.policy.grants import Grants
 
 
 def label(trigger: Json) -> str:
@@ -26,7 +32,7 @@ def _phase(status: Json, reason: str | None) -> str:
     return str(phase + ("!" if status.get("needsAttention") else ""))
 
 
-def _table(items: list[Json], headings: str, rows: list[list[str]], everywhere: bool) -> None:
+def table(items: list[Json], headings: str, rows: list[list[str]], everywhere: bool) -> None:
     if everywhere:
         rows = [
             [item["metadata"]["namespace"], *row] for item, row in zip(items, rows, strict=True)
@@ -47,7 +53,7 @@ def trigger_table(triggers: list[Json], *, everywhere: bool) -> None:
             spec.get("title") or spec["prompt"][:200],
         ]
 
-    _table(triggers, "ID NAME PHASE SCHEDULE NEXT LAST TITLE", list(map(row, triggers)), everywhere)
+    table(triggers, "ID NAME PHASE SCHEDULE NEXT LAST TITLE", list(map(row, triggers)), everywhere)
 
 
 def run_table(runs: list[Json], *, everywhere: bool = False) -> None:
@@ -64,10 +70,33 @@ def run_table(runs: list[Json], *, everywhere: bool = False) -> None:
             (plain and status.get("summary")) or status.get("message", ""),
         ]
 
-    _table(runs, "RUN TRIGGER PHASE FIRED TOOK COST SUMMARY", list(map(row, runs)), everywhere)
+    table(runs, "RUN TRIGGER PHASE FIRED TOOK COST SUMMARY", list(map(row, runs)), everywhere)
 
 
-def _settings(settings: Json) -> Json:
+def _granted(grants: "Grants") -> Json:
+    def offers(server: "Server") -> str:
+        direct = ["all its tools"] if server.callable is None else server.callable
+        return f"{server.name}: " + ", ".join([*direct, *(f"{t} (staged)" for t in server.staged)])
+
+    agent, provider = grants.agent, grants.provider
+    common = {"Runtime": " ".join([agent.runtime, *(agent.command or [])])}
+    common["Service account"] = grants.service_account
+    if agent.runtime == "Command" or provider is None:
+        return common
+    budget = agent.daily_budget_usd
+    return common | {
+        "Model": grants.model or "the runtime's default",
+        "Provider": " ".join(
+            filter(None, [f"{provider.name} ({provider.type})", provider.base_url])
+        ),
+        "Tools": ", ".join(grants.tools) or "none",
+        "MCP": "\n".join(offers(server) for server, _ in grants.servers) or "none",
+        "Skills": ", ".join(grants.settings.skills) or "none",
+        "Daily budget": "none" if budget is None else f"${budget:.2f}, for the whole Agent",
+    }
+
+
+def _settings(settings: Json, grants: "Grants | None") -> Json:
     """Every setting that a run goes by, defaults included."""
     limits, retry, check = settings["limits"], settings["retry"], settings.get("precheck")
     workspace = settings.get("workspaceRef", {}).get("name")
@@ -79,9 +108,15 @@ def _settings(settings: Json) -> Json:
     return {
         "Agent": settings.get("agentRef", {}).get("name", "default"),
         "Mode": mode(settings),
+        **(_granted(grants) if grants else {}),
         "Workspace": workspace,
         "Precheck": check and f"{check['run'].rstrip()}\n(timeout {check['timeout']})",
         "Limits": f"{limits['maxRuntime']} to work, {limits['startDeadline']} to start",
+        "Caps": ", ".join(
+            f"{cap} {limits.get(cap, 'none')}"
+            for cap in ("maxTurns", "maxOutputTokens", "maxCostUsd")
+        ),
+        "Notify": settings.get("notify", {}).get("run"),
         "Retry": f"{retry['attempts']} attempts, backoff {retry['backoff']}, "
         f"{retry['toleratedFailures']} failed runs tolerated",
         "Variables": "\n".join(f"{k}={v}" for k, v in settings.get("variables", {}).items()),
@@ -89,7 +124,7 @@ def _settings(settings: Json) -> Json:
     }
 
 
-def trigger_details(trigger: Json) -> None:
+def trigger_details(trigger: Json, grants: "Grants | None") -> None:
     spec, status, stall = trigger["spec"], trigger["status"], trouble(trigger)
     printing.fields(
         {
@@ -105,7 +140,7 @@ def trigger_details(trigger: Json) -> None:
             "History": f"{spec['runHistoryLimit']} runs",
             "Version": status.get("version"),
         }
-        | _settings(spec)
+        | _settings(spec, grants)
     )
 
 
@@ -114,7 +149,7 @@ def _attempt(attempt: Json) -> str:
     return f"Job {attempt['job']}, {elapsed(attempt) or 'not started'}: {outcome}"
 
 
-def run_details(run: Json) -> None:
+def run_details(run: Json, grants: "Grants | None") -> None:
     spec, status = run["spec"], run["status"]
     usage, check = status.get("usage"), status.get("precheck")
     printing.fields(
@@ -131,6 +166,8 @@ def run_details(run: Json) -> None:
             "Started": moment(status.get("startedAt")),
             "Finished": moment(status.get("finishedAt")),
             "Retry at": moment(status.get("retryAt")),
+            "Resumes": moment(status.get("resumeAt")),
+            "Notified": status.get("notify") and _attempt(status["notify"]),
             "Usage": usage
             and f"{usage['turns']} turns, {usage['inputTokens']} tokens in "
             f"(+{usage['cachedInputTokens']} cached), {usage['outputTokens']} out, "
@@ -138,5 +175,5 @@ def run_details(run: Json) -> None:
             "Check": check and _attempt(check),
         }
         | {f"Attempt {each['number']}": _attempt(each) for each in status.get("attempts", [])}
-        | (_settings(spec["settings"]) if "settings" in spec else {})
+        | (_settings(spec["settings"], grants) if "settings" in spec else {})
     )

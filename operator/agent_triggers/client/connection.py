@@ -41,6 +41,8 @@ class Connection:
             self._pool: Any = RESTClientObject(self._configuration).pool_manager
         except (ConfigException, yaml.YAMLError, OSError) as error:
             raise UserError(f"cannot use the kubeconfig: {error}") from None
+        except (TypeError, AttributeError):
+            raise UserError("cannot use the kubeconfig: the file is not one") from None
         self.namespace = namespace or default_namespace
         self.dry_run = dry_run
 

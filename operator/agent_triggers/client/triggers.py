@@ -4,16 +4,17 @@ import re
 import unicodedata
 from datetime import UTC, datetime
 
-from pydantic import ValidationError
-
 from agent_triggers.api import kinds, names
+from agent_triggers.api.agent import AgentSpec
 from agent_triggers.api.errors import InvalidError, UserError
 from agent_triggers.api.kinds import Json, Kind
+from agent_triggers.api.settings import RunSettings
 from agent_triggers.api.trigger import Trigger, TriggerSpec
 from agent_triggers.client.connection import Connection
-from agent_triggers.policy import slots
+from agent_triggers.kube.errors import ApiError
+from agent_triggers.policy import slots, validation
+from agent_triggers.policy.grants import Grants
 from agent_triggers.policy.schedules import Once, build_schedule, starts_after, upcoming
-from agent_triggers.policy.validation import validate_trigger
 
 # How long to wait for the operator to act on a write before answering without it.
 _OPERATOR_SECONDS = 5
@@ -21,14 +22,10 @@ _OPERATOR_SECONDS = 5
 
 def new_trigger(spec: Json, name: str | None, now: datetime) -> Json:
     """A manifest, checked as far as it can be without a cluster."""
-    try:
-        checked = TriggerSpec.model_validate(spec)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InvalidError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    checked = validation.checked(TriggerSpec, spec, name)
     if not checked.prompt.strip():
         raise InvalidError("the prompt is empty")
-    schedule = validate_trigger(checked, now)
+    schedule = validation.validate_trigger(checked, now)
     if isinstance(schedule, Once) and schedule.at <= starts_after(checked.when, now):
         raise InvalidError(f"when.at: {checked.when.at} has already passed")
     stem = _slug(checked.title or checked.prompt)
@@ -52,7 +49,22 @@ def observed(cluster: Connection, kind: Kind, item: Json) -> Json:
     return current
 
 
+def grants(cluster: Connection, settings: Json) -> Grants | None:
+    """What these settings come to with their Agent, if it exists and the user may read it."""
+    checked = RunSettings.model_validate(settings)
+    try:
+        agent = cluster.get(kinds.AGENT, checked.agent)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return None
+    return Grants(checked, AgentSpec.model_validate(agent["spec"])) if agent else None
+
+
 def add(cluster: Connection, manifest: Json) -> Json:
+    resolved = grants(cluster, manifest["spec"])
+    if resolved and (refusal := resolved.refusal()):
+        raise InvalidError(refusal)
     return observed(cluster, kinds.TRIGGER, cluster.create(kinds.TRIGGER, manifest))
 
 

@@ -9,10 +9,11 @@ from agent_triggers.api.protocol import Result
 from agent_triggers.api.run import Attempt, RunStatus, TriggerRun
 from agent_triggers.api.trigger import Trigger
 from agent_triggers.controllers.context import Context
-from agent_triggers.controllers.launcher import Launcher, refusal_reason
+from agent_triggers.controllers.launcher import Launcher
+from agent_triggers.controllers.refusals import PodRefusals
 from agent_triggers.kube import claims, clock
 from agent_triggers.kube.errors import ConflictError
-from agent_triggers.kube.events import latest_warning
+from agent_triggers.kube.queues import Handler
 from agent_triggers.policy import runs
 from agent_triggers.policy.attempts import Evidence, Wait, verdict, waiting_for
 
@@ -24,14 +25,15 @@ Step = tuple[RunStatus, datetime | None]  # the next status, and when to look ag
 
 
 class Attempts:
-    def __init__(self, context: Context, launcher: Launcher) -> None:
+    def __init__(self, context: Context, launcher: Launcher, reconcile_run: Handler) -> None:
+        self._refusals = PodRefusals(context, reconcile_run)
         self._context, self._cache, self._launcher = context, context.cache, launcher
 
     async def begin(self, run: TriggerRun) -> Step:
         launched = await self._launcher.launch(run, runs.next_attempt(run))
         if isinstance(launched, Wait):
             return runs.launched(run, None, launched, clock.now()), None
-        return runs.launched(run, launched.uid, _STARTING, clock.now()), None
+        return runs.launched(run, launched, _STARTING, clock.now()), None
 
     async def follow(
         self, run: TriggerRun, attempt: Attempt, trigger: Trigger | None, *, cancelling: bool
@@ -43,11 +45,11 @@ class Attempts:
         elif not cancelling:
             launched = await self._launcher.launch(run, attempt.number)
             if isinstance(launched, Job):
-                return runs.launched(run, launched.uid, _STARTING, clock.now()), None
+                return runs.launched(run, launched, _STARTING, clock.now()), None
             refusal = launched
         pods = [pod for pod in self._cache.pods.under(run.key) if pod.owned_by(attempt.job_uid)]
-        if job and not pods and clock.now() >= min(attempt.created_at + _POLL, deadline):
-            refusal = await self._pod_refusal(job)
+        if job and not pods and clock.now() >= attempt.created_at + _POLL:
+            refusal = self._refusals.of(job)
         claim = self._cache.claims.get((run.namespace, attempt.job))
         evidence = Evidence(
             job, pods, claim if claim and claim.owned_by(run.uid) else None, refusal
@@ -63,6 +65,7 @@ class Attempts:
                 started_at=claim.spec.acquire_time,
                 cancelling=cancelling,
                 broken_check_matters=trigger is not None and runs.broken_check_matters(trigger),
+                drafts=claim.drafts,
                 now=now,
             )
             return status, None
@@ -76,7 +79,7 @@ class Attempts:
         # The wait between questions grows with the wait so far.
         poll = now + min(max(_POLL, (now - attempt.created_at) / 3), 10 * _POLL)
         wake = deadline if pods else min(deadline, poll)
-        return runs.launched(run, attempt.job_uid, waiting_for(evidence), now), wake
+        return runs.launched(run, job, waiting_for(evidence), now), wake
 
     async def _job(self, run: TriggerRun, attempt: Attempt) -> Job | None:
         """A Job that has gone is reported lost. It is never made again, or taken for another."""
@@ -85,11 +88,6 @@ class Attempts:
         if job is None or job.uid != attempt.job_uid:
             job = await self._cache.jobs.fetch(key)
         return job if job and job.uid == attempt.job_uid else None
-
-    async def _pod_refusal(self, job: Job) -> Wait | None:
-        await self._context.setup.ensure_account(job.namespace)
-        message = await latest_warning(self._context.kube, job, "FailedCreate")
-        return Wait(refusal_reason(message, "PodRefused"), message) if message else None
 
     async def _seal(
         self, run: TriggerRun, attempt: Attempt, claim: Claim | None, result: Result

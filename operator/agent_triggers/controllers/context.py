@@ -1,18 +1,23 @@
 """What the reconcilers of one term of leadership share."""
 
 from collections import defaultdict
+from datetime import datetime, timedelta
 
 from agent_triggers.api import names
-from agent_triggers.api.agent import Agent
+from agent_triggers.api.agent import Agent, Spend
 from agent_triggers.api.base import Key
 from agent_triggers.api.config import Config
+from agent_triggers.api.kinds import Json
 from agent_triggers.api.settings import RunSettings
 from agent_triggers.api.workspace import Workspace
 from agent_triggers.controllers.namespaces import NamespaceSetup
+from agent_triggers.kube import clock
 from agent_triggers.kube.api import Kube
 from agent_triggers.kube.cache import Cache
 from agent_triggers.kube.events import Events
 from agent_triggers.kube.queues import DueQueue, WorkQueue
+from agent_triggers.policy import accounts
+from agent_triggers.policy.accounts import Hold
 from agent_triggers.policy.capacity import Capacity, limit_from
 from agent_triggers.policy.conditions import Health, stalled
 from agent_triggers.policy.references import reference_problem
@@ -26,6 +31,7 @@ class Context:
         self.firings = WorkQueue(self.due, workers=16)
         self.work = WorkQueue(self.due, workers=12, yields_to=self.firings)
         self.chores = WorkQueue(self.due, workers=3, yields_to=self.firings)
+        self.calls = WorkQueue(self.due, workers=8)  # to other people's servers, which may be slow
         self.events = Events(kube)
         self.setup = NamespaceSetup(kube, cache)
         self.capacity: defaultdict[str, Capacity] = defaultdict(Capacity)
@@ -52,12 +58,42 @@ class Context:
             settings, *self.references(namespace, settings)
         )
 
-    def run_limit(self, name: str) -> int:
-        namespace = self.cache.namespaces.get(("", name))
-        override = (
-            namespace.metadata.annotations.get(names.MAX_CONCURRENT_RUNS) if namespace else ""
-        )
+    def ledger(self, agent: Agent, now: datetime) -> tuple[Spend | None, dict[str, datetime]]:
+        """What the Agent has spent today, and which of its accounts are exhausted."""
+        runs = self.cache.runs.under((Agent, *agent.key))
+        return accounts.spend(agent, runs, now), accounts.exhausted(agent, runs, now)
+
+    def account(self, namespace: str, settings: RunSettings, now: datetime) -> str | Hold | None:
+        """The account for an attempt that starts now, or why none may."""
+        agent = self.cache.agents.get((namespace, settings.agent))
+        if agent is None or agent.spec.runtime == "Command" or self.problem(namespace, settings):
+            return None
+        limits: dict[str, datetime] = {}
+        for each in self.cache.agents.under(namespace):  # Agents can share an account
+            limits |= self.ledger(each, now)[1]
+        return accounts.choose(agent, settings, self.ledger(agent, now)[0], limits, now)
+
+    def annotation(self, namespace: str, key: str) -> str | None:
+        found = self.cache.namespaces.get(("", namespace))
+        return found.metadata.annotations.get(key) if found else None
+
+    def run_limit(self, namespace: str) -> int:
+        override = self.annotation(namespace, names.MAX_CONCURRENT_RUNS)
         return limit_from(override, self.config.runs.max_concurrent)
+
+    def expiry(self, outcome: str | None) -> Json:
+        """The change that takes a Job out of the watch, and lets it expire."""
+        ttl = {"ttlSecondsAfterFinished": self.config.runs.keep_job_seconds}
+        return {"metadata": {"labels": {names.OUTCOME: outcome}}, "spec": ttl}
+
+    def is_still_working(self, run: Key) -> bool:
+        """Whether a deleted run's agent may not have stopped yet. Its Lease went with it."""
+        patience = clock.now() - timedelta(seconds=self.config.runs.lease_seconds)
+        return any(
+            pod.status.phase == "Running" and not pod.over
+            for pod in self.cache.pods.under(run)
+            if (pod.metadata.deletion_timestamp or clock.now()) > patience
+        )
 
     def is_closing(self, name: str) -> bool:
         """Nothing can be created in a namespace that is being deleted."""

@@ -14,6 +14,7 @@ from agent_triggers.api.base import Key, Status
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.workspace import Workspace
 from agent_triggers.controllers.context import Context
+from agent_triggers.controllers.service_accounts import service_account_problem
 from agent_triggers.kube import clock
 from agent_triggers.kube.errors import ApiError
 from agent_triggers.kube.queues import Handler
@@ -42,6 +43,8 @@ class Dependencies:
             secrets = await self._secret_keys(key[0], references.agent_secrets(agent.spec))
             status.account_keys = references.account_keys(agent.spec, secrets)
             problem = references.agent_problem(agent.spec, secrets)
+            problem = problem or await service_account_problem(context.kube, agent)
+        status.spend, status.exhausted = context.ledger(agent, clock.now())
         await self._report(context.cache.agents, agent, status, problem, self.reconcile_agent)
 
     async def reconcile_workspace(self, key: Key) -> None:
@@ -51,9 +54,7 @@ class Dependencies:
             return
         git, problem = workspace.spec.git, context.exclusion(key[0])
         if not problem:
-            secrets = await self._secret_keys(
-                key[0], [git.secret_ref.name] if git.secret_ref else []
-            )
+            secrets = await self._secret_keys(key[0], references.git_secrets(git))
             problem = references.git_problem(git, secrets) or await self._ensure_volume(workspace)
         status = workspace.status.model_copy(deep=True)
         store = context.cache.workspaces
@@ -101,6 +102,7 @@ class Dependencies:
         set_health(status, health, item.metadata.generation, now)
         if status != item.status:
             await store.write_status(item, status)
+        if status.conditions != item.status.conditions:
             self._context.events.record(item, health.reason, health.message, warning=bool(problem))
         # What has long been broken is asked about less often.
         age = now - status.conditions[0].last_transition_time

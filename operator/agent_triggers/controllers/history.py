@@ -25,7 +25,10 @@ class History:
         if trigger is None:
             return
         selector = f"{names.TRIGGER}={names.shorten(trigger.name)},{names.OUTCOME}"
-        listing = kube.items(kinds.RUN, key[0], metadata_only=True, labelSelector=selector)
+        since = str(self._context.cache.runs.last_gone_version or 1)
+        listing = kube.items(
+            kinds.RUN, key[0], metadata_only=True, labelSelector=selector, resourceVersion=since
+        )
         finished = [Metadata.model_validate(item["metadata"]) async for item in listing]
         passed = trigger.status.cursor.passed if trigger.status.cursor else None
         for run in surplus(finished, trigger.spec.run_history_limit, passed):

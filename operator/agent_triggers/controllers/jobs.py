@@ -1,21 +1,17 @@
 """The Job for one attempt. Everything that a run's pod may do is decided here."""
 
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import asdict, dataclass, replace
 
-from agent_triggers.api import kinds, names
+from agent_triggers.api import names
 from agent_triggers.api.agent import Agent, Resources
-from agent_triggers.api.builtin import AGENT_CONTAINER
 from agent_triggers.api.config import Config
 from agent_triggers.api.durations import parse_duration
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.protocol import (
-    AUDIENCE,
     GIT_SECRET_DIR,
-    LAUNCH_VARIABLE,
     PROJECT_DIR,
+    SKILLS_DIR,
     STATE_DIR,
-    TOKEN_DIR,
     VOLUME_DIR,
     Checkout,
     Launch,
@@ -24,15 +20,19 @@ from agent_triggers.api.protocol import (
 from agent_triggers.api.run import RunSpec
 from agent_triggers.api.settings import RunSettings
 from agent_triggers.api.workspace import Workspace
+from agent_triggers.controllers import pods
+from agent_triggers.controllers.pods import mount
+from agent_triggers.policy.accounts import candidates, secret_key
+from agent_triggers.policy.grants import Grants
 from agent_triggers.policy.quantities import merged_resources
-
-USER = 1000
-HOME = "/home/agent"
-# Time for the runner to stop its agent and hand in a result before the Job's deadline does it.
-BACKSTOP = timedelta(seconds=90)
 
 # A precheck gets the Agent's variables, less those that open a model.
 _MODEL_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "AWS_BEARER_TOKEN_BEDROCK")
+_CREDENTIAL_VARIABLE = {
+    ("ClaudeCode", "ApiKey"): "ANTHROPIC_API_KEY",
+    ("ClaudeCode", "OAuthToken"): "CLAUDE_CODE_OAUTH_TOKEN",
+    ("Codex", "ApiKey"): "OPENAI_API_KEY",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Order:
     attempt: int
     owner: Json
     agent: Agent
+    account: str | None
     workspace: Workspace | None
     checkout: Checkout | None
 
@@ -54,131 +55,137 @@ class Order:
         return self.spec.settings
 
     @property
+    def grants(self) -> Grants:
+        return Grants(self.settings, self.agent.spec)
+
+    @property
     def job(self) -> str:
         return names.job_name(self.run, self.attempt)
+
+    @property
+    def writes(self) -> bool:
+        return self.settings.writes and self.attempt > 0
+
+    def resources(self, config: Config) -> Resources:
+        return merged_resources(config.runs.resources, self.agent.spec.resources or Resources())
 
 
 def job_manifest(order: Order, config: Config, certificate: str) -> Json:
     settings = order.settings
     labels = {
-        "app.kubernetes.io/managed-by": names.PRODUCT,
         names.TRIGGER: names.shorten(order.spec.trigger_ref.name),
         names.RUN: names.shorten(order.run),
     }
     if order.workspace:
         labels[names.WORKSPACE] = names.shorten(order.workspace.name)
-    annotations = {names.RUN: order.run}
-    check = None if order.attempt else settings.precheck
-    runtime = parse_duration(check.timeout if check else settings.limits.max_runtime)
-    deadline = parse_duration(settings.limits.start_deadline) + runtime + BACKSTOP
+    annotations = {names.RUN: order.run, names.TRIGGER_VERSION: str(order.spec.trigger_version)}
     metadata = {
         "name": order.job,
         "namespace": order.namespace,
         "labels": labels,
-        "annotations": annotations | {names.TRIGGER_VERSION: str(order.spec.trigger_version)},
+        "annotations": annotations | ({names.ACCOUNT: order.account} if order.account else {}),
         "ownerReferences": [order.owner],
     }
-    template = {
-        "metadata": {"labels": labels, "annotations": annotations},
-        "spec": _pod(order, config, certificate),
-    }
-    spec = {
-        "backoffLimit": 0,  # retries are the run's, where they are counted and explained
-        "activeDeadlineSeconds": int(deadline.total_seconds()),
-        "template": template,
-    }
-    return kinds.JOB.manifest(metadata, spec=spec)
+    check = None if order.attempt else settings.precheck
+    runtime = parse_duration(check.timeout if check else settings.limits.max_runtime)
+    deadline = parse_duration(settings.limits.start_deadline) + runtime
+    return pods.job_of(_pod(order, config, certificate), metadata, deadline)
 
 
 def _pod(order: Order, config: Config, certificate: str) -> Json:
-    token = {
-        "serviceAccountToken": {"audience": AUDIENCE, "expirationSeconds": 3600, "path": "token"}
+    agent, grants = order.agent.spec, order.grants
+    launch = Launch(config.gateway_host, certificate, order.job, "Precheck")
+    env = pods.variables(grants.env(writes=order.writes))
+    mounts = [mount("state", STATE_DIR), *_project_mounts(order)]
+    volumes = [{"name": "state", "emptyDir": {}}, _project_volume(order.workspace)]
+    if order.attempt:
+        launch = _for_agent(launch, order)
+        env += _model_variables(order)
+        env += [v for server, own in grants.servers for v in pods.variables(own, server.prefix)]
+        for name, path, source in _agent_files(order):
+            volumes.append({"name": name} | source)
+            mounts.append(mount(name, path, writable=False))
+    else:
+        env = [each for each in env if not each["name"].startswith(_MODEL_CREDENTIALS)]
+    launch = replace(launch, secret_variables=pods.secret_names(env))
+    resources = order.resources(config) if order.attempt else config.runs.precheck_resources
+    main = pods.container("agent_triggers.runner", agent, config, resources) | {
+        "workingDir": PROJECT_DIR,
+        "env": [*env, pods.launch_variable(encode(launch))],
+        "volumeMounts": mounts,
     }
-    pod: Json = {
-        "restartPolicy": "Never",
-        "serviceAccountName": names.READ_ONLY_ACCOUNT,
-        "enableServiceLinks": False,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": USER,
-            "runAsGroup": USER,
-            "fsGroup": USER,
-            "fsGroupChangePolicy": "OnRootMismatch",
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [_agent_container(order, config, certificate)],
-        "volumes": [
-            {"name": "gateway-token", "projected": {"sources": [token]}},
-            *({"name": name, "emptyDir": {}} for name in ("tmp", "home", "state")),
-            _project_volume(order.workspace),
-        ],
-    }
-    if order.workspace and order.checkout:
+    pod = pods.pod_of(main, agent, grants.service_account)
+    pod["volumes"] += volumes
+    if order.workspace:
         _prepare_workspace(pod, order, order.workspace, config)
     return pod
 
 
-def _container(name: str, module: str, order: Order, config: Config) -> Json:
-    defaults = config.runs.resources
-    overrides = order.agent.spec.resources or Resources()
-    if order.attempt == 0 and name == AGENT_CONTAINER:
-        defaults, overrides = config.runs.precheck_resources, Resources()
-    return {
-        "name": name,
-        "image": order.agent.spec.image or config.agent_image,
-        "imagePullPolicy": None if order.agent.spec.image else config.image_pull_policy,
-        # -I keeps the project directory and PYTHON* variables out of the runner's own imports.
-        "command": ["tini", "--", "/opt/agent-triggers/bin/python", "-I", "-m", module],
-        "resources": merged_resources(defaults, overrides).dump(),
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
-
-
-def _agent_container(order: Order, config: Config, certificate: str) -> Json:
-    agent, checking = order.agent.spec, order.attempt == 0
-    env = [v.dump() for v in agent.env if not (checking and v.name.startswith(_MODEL_CREDENTIALS))]
-    for account in [] if checking else agent.accounts or []:
-        secret = account.secret_ref.name
-        key = {"name": secret, "key": order.agent.status.account_keys[secret]}
-        env.append({"name": "ANTHROPIC_API_KEY", "valueFrom": {"secretKeyRef": key}})
-    launch = Launch(
-        gateway=config.gateway_host,
-        certificate=certificate,
-        job=order.job,
-        runtime="Precheck" if checking else agent.runtime,
-        command=agent.command or [],
-        model=agent.model,
-        secret_variables=[v["name"] for v in env if "secretKeyRef" in v.get("valueFrom", {})],
-        branch=order.checkout.branch if order.checkout else None,
+def _for_agent(launch: Launch, order: Order) -> Launch:
+    grants, workspace = order.grants, order.workspace.spec if order.workspace else None
+    pushes = workspace and order.writes and workspace.git.push_secret_ref
+    return replace(
+        launch,
+        runtime=order.agent.spec.runtime,
+        command=order.agent.spec.command or [],
+        model=grants.model,
+        tools=grants.tools,
+        servers=[asdict(server) for server, _ in grants.servers],
+        skills=order.settings.skills,
+        prices=grants.price.model_dump(by_alias=True, exclude={"model"}, exclude_none=True)
+        if grants.price
+        else None,
+        push_url=workspace.git.url if workspace and pushes else None,
+        keeps_files=not order.writes or bool(workspace and not workspace.ephemeral),
     )
-    return _container(AGENT_CONTAINER, "agent_triggers.runner", order, config) | {
-        "workingDir": PROJECT_DIR,
-        "env": [{"name": "HOME", "value": HOME}, *env, _launch_variable(encode(launch))],
-        "volumeMounts": [
-            _mount("gateway-token", TOKEN_DIR, writable=False),
-            _mount("tmp", "/tmp"),
-            _mount("home", HOME),
-            _mount("state", STATE_DIR),
-            *_project_mounts(order),
-        ],
-    }
 
 
-def _launch_variable(text: str) -> Json:
-    # kubelet would expand $(NAME) and collapse $$ in a value.
-    return {"name": LAUNCH_VARIABLE, "value": text.replace("$", "\\u0024")}
+def _model_variables(order: Order) -> list[Json]:
+    runtime, provider = order.agent.spec.runtime, order.grants.provider
+    if order.account is None or provider is None:
+        return []
+    plain = {
+        "Api": {f"{'OPENAI' if runtime == 'Codex' else 'ANTHROPIC'}_BASE_URL": provider.base_url},
+        "Bedrock": {
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+            "AWS_REGION": provider.region,
+            "ANTHROPIC_BEDROCK_BASE_URL": provider.base_url,
+        },
+        "Vertex": {
+            "CLAUDE_CODE_USE_VERTEX": "1",
+            "CLOUD_ML_REGION": provider.region,
+            "ANTHROPIC_VERTEX_PROJECT_ID": provider.project,
+            "ANTHROPIC_VERTEX_BASE_URL": provider.base_url,
+        },
+    }[provider.type]
+    env: list[Json] = [{"name": name, "value": value} for name, value in plain.items() if value]
+    if account := candidates(order.agent, order.settings)[order.account]:
+        key = {"name": account.secret_ref.name, "key": secret_key(order.agent, account)}
+        name = _CREDENTIAL_VARIABLE[runtime, account.type]
+        env.append({"name": name, "valueFrom": {"secretKeyRef": key}})
+    return env
 
 
-def _mount(volume: str, path: str, part: str | None = None, *, writable: bool = True) -> Json:
-    return {"name": volume, "mountPath": path, "subPath": part, "readOnly": not writable}
+def _agent_files(order: Order) -> list[tuple[str, str, Json]]:
+    """The skills that the run names and, for a writing run alone, the credential to push with."""
+    files = [
+        # Optional, so that a missing one is the runner's clear error and not a pod that hangs.
+        (
+            f"skill-{skill.name}",
+            f"{SKILLS_DIR}/{skill.name}",
+            {"configMap": {"name": skill.config_map_ref.name, "optional": True}},
+        )
+        for skill in order.agent.spec.skills
+        if skill.name in order.settings.skills
+    ]
+    push = order.workspace.spec.git.push_secret_ref if order.workspace and order.writes else None
+    if push:
+        files.append(("push-secret", GIT_SECRET_DIR, {"secret": {"secretName": push.name}}))
+    return files
 
 
 def _part(part: str, *, writable: bool = True) -> Json:
-    return _mount("project", f"{VOLUME_DIR}/{part}", part, writable=writable)
+    return mount("project", f"{VOLUME_DIR}/{part}", part, writable=writable)
 
 
 def _project_volume(workspace: Workspace | None) -> Json:
@@ -190,12 +197,11 @@ def _project_volume(workspace: Workspace | None) -> Json:
 
 def _project_mounts(order: Order) -> list[Json]:
     """The agent sees its own checkout and, read-only, the objects that it borrows. No more."""
-    writable = order.settings.writes and order.attempt > 0
     if order.checkout is None:
-        return [_mount("project", PROJECT_DIR, writable=writable)]
+        return [mount("project", PROJECT_DIR, writable=order.writes)]
     part = f"worktrees/{order.checkout.folder}/tree" if order.checkout.branch else "root"
     return [
-        _mount("project", PROJECT_DIR, part, writable=writable),
+        mount("project", PROJECT_DIR, part, writable=order.writes),
         _part("mirror", writable=False),
     ]
 
@@ -204,23 +210,29 @@ def _prepare_workspace(pod: Json, order: Order, workspace: Workspace, config: Co
     """Two steps, so that the one with the credential mounts nothing that an agent can write, and
     the one that touches the agents' checkouts can write nothing that the first one reads."""
     assert order.checkout
-    env = [_launch_variable(encode(order.checkout))]
+    env = [pods.launch_variable(encode(order.checkout))]
     mounts = {
-        "fetch": [_part("mirror"), _mount("fetch-tmp", "/tmp")],
+        "fetch": [_part("mirror"), mount("fetch-tmp", "/tmp")],
         "checkout": [
             _part("mirror", writable=False),
             _part("root"),
             _part("worktrees"),
-            _mount("tmp", "/tmp"),
+            mount("tmp", "/tmp"),
         ],
     }
     # Memory that no other container mounts, because the SSH key is copied there.
     pod["volumes"].append({"name": "fetch-tmp", "emptyDir": {"medium": "Memory"}})
     if secret := workspace.spec.git.secret_ref:
         pod["volumes"].append({"name": "git-secret", "secret": {"secretName": secret.name}})
-        mounts["fetch"].append(_mount("git-secret", GIT_SECRET_DIR, writable=False))
+        mounts["fetch"].append(mount("git-secret", GIT_SECRET_DIR, writable=False))
     pod["initContainers"] = [
-        _container(step, f"agent_triggers.runner.workspace.{step}", order, config)
+        pods.container(
+            f"agent_triggers.runner.workspace.{step}",
+            order.agent.spec,
+            config,
+            order.resources(config),
+            name=step,
+        )
         | {"env": env, "volumeMounts": own}
         for step, own in mounts.items()
     ]
@@ -228,6 +240,6 @@ def _prepare_workspace(pod: Json, order: Order, workspace: Workspace, config: Co
         # The scheduler lets the first such pod go anywhere, since it matches its own term.
         sharers = {"matchLabels": {names.WORKSPACE: names.shorten(workspace.name)}}
         term = {"labelSelector": sharers, "topologyKey": "kubernetes.io/hostname"}
-        pod["affinity"] = {
+        pod["affinity"] = pod.get("affinity", {}) | {
             "podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
         }

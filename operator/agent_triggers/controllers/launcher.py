@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from agent_triggers.api import names
+from agent_triggers.api.base import Key
 from agent_triggers.api.builtin import Job
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.protocol import Checkout
@@ -14,7 +15,8 @@ from agent_triggers.controllers.context import Context
 from agent_triggers.controllers.jobs import Order, job_manifest
 from agent_triggers.kube import clock
 from agent_triggers.kube.errors import ApiError, ConflictError
-from agent_triggers.policy.attempts import Wait
+from agent_triggers.policy.accounts import Hold
+from agent_triggers.policy.attempts import Wait, refusal
 from agent_triggers.policy.capacity import ticket_for
 from agent_triggers.policy.runs import first_attempt
 
@@ -32,11 +34,15 @@ class Launcher:
         # Marked first, so that the run's reconciler frees the place if the run never comes.
         context.early[trigger.key].add((namespace, run))
         context.unrecorded.add((namespace, run))
+        attempt = first_attempt(trigger.spec, "Schedule")
+        account = context.account(namespace, trigger.spec, clock.now()) if attempt else None
+        if isinstance(account, Hold):
+            return False
         ticket = ticket_for(run, trigger.spec, slot)
         if not context.capacity[namespace].acquire(ticket, context.run_limit(namespace)):
             return False
-        spec, attempt = records.firing(trigger, slot), first_attempt(trigger.spec, "Schedule")
-        await self._jobs.create(self._manifest(namespace, run, spec, attempt, trigger.as_owner()))
+        spec, owner = records.firing(trigger, slot), trigger.as_owner()
+        await self._jobs.create(self._manifest((namespace, run), spec, attempt, owner, account))
         return True
 
     async def launch(self, run: TriggerRun, attempt: int) -> Job | Wait:
@@ -44,15 +50,18 @@ class Launcher:
         context = self._context
         if problem := context.problem(run.namespace, run.settings):
             return Wait(problem.reason, problem.message)
+        account = context.account(run.namespace, run.settings, clock.now()) if attempt else None
+        if isinstance(account, Hold):
+            return Wait(account.reason, account.message)
         job = self._jobs.get((run.namespace, names.job_name(run.name, attempt)))
         try:
             job = job or await self._jobs.create_or_fetch(
-                self._manifest(run.namespace, run.name, run.spec, attempt, run.as_owner())
+                self._manifest(run.key, run.spec, attempt, run.as_owner(), account)
             )
         except ApiError as error:
             if error.passing or isinstance(error, ConflictError):
                 raise
-            return Wait(refusal_reason(str(error), "JobRefused"), str(error))
+            return refusal(str(error), "JobRefused")
         if _suits(job, run):
             return job
         if names.RUN not in job.metadata.labels:
@@ -63,12 +72,15 @@ class Launcher:
             await self._jobs.delete(job, if_unchanged=True)
         raise ConflictError(409, f"replacing the outdated Job {job.name}")
 
-    def _manifest(self, namespace: str, run: str, spec: RunSpec, attempt: int, owner: Json) -> Json:
+    def _manifest(
+        self, key: Key, spec: RunSpec, attempt: int, owner: Json, account: str | None
+    ) -> Json:
+        namespace, run = key
         assert spec.settings
         agent, workspace = self._context.references(namespace, spec.settings)
         assert agent, "references are checked before a launch"
         checkout = self._checkout(workspace, run, spec, attempt) if workspace else None
-        order = Order(namespace, run, spec, attempt, owner, agent, workspace, checkout)
+        order = Order(namespace, run, spec, attempt, owner, agent, account, workspace, checkout)
         return job_manifest(order, self._context.config, self._context.certificate)
 
     def _checkout(self, workspace: Workspace, run: str, spec: RunSpec, attempt: int) -> Checkout:
@@ -93,6 +105,7 @@ class Launcher:
             run=run,
             folder=folder,
             branch=branch,
+            writes_root=settings.writes and settings.root and attempt > 0,
             root_busy=capacity.root_writer(workspace.name) not in (None, run),
             as_of=clock.now().timestamp(),
             in_use=sorted(sharers - {run}),
@@ -105,9 +118,3 @@ def _suits(job: Job, run: TriggerRun) -> bool:
     fresh = clock.now() - job.metadata.creation_timestamp < _FRESH
     intact = not (job.over or job.metadata.deletion_timestamp)
     return ours and version == str(run.spec.trigger_version) and fresh and intact
-
-
-def refusal_reason(message: str, otherwise: str) -> str:
-    return (
-        "QuotaExceeded" if "exceeded quota" in message or "failed quota" in message else otherwise
-    )

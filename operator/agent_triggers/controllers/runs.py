@@ -1,6 +1,6 @@
 """Reconcile a TriggerRun: take it one step on, and clear up after it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from agent_triggers.api import names
 from agent_triggers.api.base import Key
@@ -8,12 +8,14 @@ from agent_triggers.api.protocol import Reason
 from agent_triggers.api.run import RunStatus, TriggerRun
 from agent_triggers.api.trigger import Trigger
 from agent_triggers.controllers import records
+from agent_triggers.controllers.aftercare import Aftercare
 from agent_triggers.controllers.attempts import Attempts, Step
 from agent_triggers.controllers.context import Context
 from agent_triggers.controllers.launcher import Launcher
 from agent_triggers.kube import clock, metrics
 from agent_triggers.kube.queues import Handler
 from agent_triggers.policy import runs
+from agent_triggers.policy.accounts import Hold, is_recorded
 from agent_triggers.policy.attempts import Wait
 from agent_triggers.policy.capacity import ticket_for
 from agent_triggers.policy.history import history_marks
@@ -26,7 +28,8 @@ _WAIT_FOR_TRIGGER = timedelta(seconds=5)
 class Runs:
     def __init__(self, context: Context, launcher: Launcher, prune: Handler) -> None:
         self._context, self._cache, self._prune = context, context.cache, prune
-        self._attempts = Attempts(context, launcher)
+        self._attempts = Attempts(context, launcher, self.reconcile)
+        self._aftercare = Aftercare(context, self.reconcile)
 
     def restore_places(self) -> None:
         """A new leader learns who holds a place and who waits, before it gives any away."""
@@ -43,13 +46,11 @@ class Runs:
         if self._context.is_closing(key[0]):
             self._release(key)
         elif run is None:
-            await self._clear_orphans(key)
-        elif run.status.finished:
-            self._release(key)
-            await self._settle(run)
+            self._aftercare.forget(key)
+            wake = await self._clear_orphans(key)
         else:
             await self._retire_jobs(run)
-            status, wake = await self._step(run)
+            status, wake = await (self._wind_up if run.status.finished else self._step)(run)
             if status != run.status:
                 await self._cache.runs.write_status(run, status)
                 self._announce(run, status)
@@ -84,6 +85,15 @@ class Runs:
             why = Wait(Reason.CANCELLED, "It was cancelled.")
             return runs.abandoned(run, "Cancelled", why, clock.now()), None
         if not admitted and run.spec.cause == "Manual":
+            stall = trigger.status.condition("Stalled")
+            if (
+                stall
+                and stall.reason == "InvalidSpec"
+                and stall.observed_generation == trigger.metadata.generation
+            ):
+                return runs.abandoned(
+                    run, "Failed", Wait(stall.reason, stall.message), clock.now()
+                ), None
             ahead = trigger.status.active_run
             wait = Wait("WaitingForRun", f"Waiting for {ahead.name} to finish.") if ahead else None
             return runs.waiting(run, wait, clock.now()) if wait else run.status, None
@@ -116,6 +126,10 @@ class Runs:
         if run.status.retry_at and now < run.status.retry_at:
             self._release(run.key)
             return run.status, run.status.retry_at
+        hold = context.account(run.namespace, run.settings, now) if runs.next_attempt(run) else None
+        if isinstance(hold, Hold):
+            self._release(run.key)
+            return runs.held(run, hold, now), hold.until
         capacity, limit = context.capacity[run.namespace], context.run_limit(run.namespace)
         ticket = ticket_for(run.name, run.settings, runs.ready_at(run))
         if capacity.acquire(ticket, limit):
@@ -135,17 +149,20 @@ class Runs:
         for name in capacity.next_up(self._context.run_limit(namespace)) if capacity else []:
             self._context.work.add(self.reconcile, (namespace, name))
 
-    async def _clear_orphans(self, key: Key) -> None:
+    async def _clear_orphans(self, key: Key) -> datetime | None:
         """Jobs and places whose run was deleted, is long over, or was never admitted."""
         if key in self._context.unrecorded:
-            return
+            return None
         jobs = self._cache.jobs.under(key)
         run = await self._cache.runs.fetch(key) if jobs else None
         if run and names.OUTCOME not in run.metadata.labels:
-            return
+            return None
         for job in jobs:
             await self._cache.jobs.delete(job, if_unchanged=True)
+        if self._context.is_still_working(key):
+            return clock.now() + timedelta(seconds=5)
         self._release(key)
+        return None
 
     async def _retire_jobs(self, run: TriggerRun) -> None:
         """Give a Job its time to live only after its result is recorded."""
@@ -158,21 +175,32 @@ class Runs:
                 attempt and attempt.started_at and attempt.reason != Reason.LEASE_EXPIRED
             )
             if attempt and ours and (job.over or ends_by_itself):
-                metadata = {
-                    "labels": {names.OUTCOME: attempt.reason},
-                    "ownerReferences": [run.as_owner()],
-                }
-                ttl = {"ttlSecondsAfterFinished": self._context.config.runs.keep_job_seconds}
-                await self._cache.jobs.patch(job, {"metadata": metadata, "spec": ttl})
+                change = self._context.expiry(attempt.reason)
+                change["metadata"]["ownerReferences"] = [run.as_owner()]
+                await self._cache.jobs.patch(job, change)
             else:
                 await self._cache.jobs.delete(job)
+
+    async def _wind_up(self, run: TriggerRun) -> Step:
+        self._release(run.key)
+        if step := await self._aftercare.step(run):
+            return step
+        await self._settle(run)
+        return run.status, None
 
     async def _settle(self, run: TriggerRun) -> None:
         """The label goes on last: until then, a new leader still sees the run and finishes this."""
         trigger = self._cache.triggers.get(run.trigger_key)
-        if trigger and _is_active(run, trigger):
+        agent = (
+            self._cache.agents.get((run.namespace, run.settings.agent))
+            if run.spec.settings
+            else None
+        )
+        if (trigger and _is_active(run, trigger)) or (
+            agent and not is_recorded(run, agent, clock.now())
+        ):
             return
-        await self._retire_jobs(run)
+        await self._aftercare.errands.clear(run, run.status.notify)
         for claim in self._cache.claims.under(run.key):
             await self._cache.claims.delete(claim)
         await self._cache.runs.patch(run, {"metadata": history_marks(run)})
@@ -180,7 +208,16 @@ class Runs:
 
     def _announce(self, run: TriggerRun, status: RunStatus) -> None:
         events, message = self._context.events, status.message or ""
-        if status.finished:
+        if run.status.finished:
+            if (
+                (notify := status.notify) != run.status.notify
+                and notify
+                and notify.reason not in (None, Reason.DONE)
+            ):
+                events.record(run, "NotifyFailed", notify.message or "", warning=True)
+        elif status.resume_at and status.reason != run.status.reason:
+            events.record(run, status.reason or "", message, warning=True)
+        elif status.finished:
             metrics.RUNS.labels(status.phase).inc()
             events.record(run, status.phase or "", message, warning=status.needs_attention)
         elif status.retry_at and not run.status.retry_at:

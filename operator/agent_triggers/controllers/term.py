@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 
+from agent_triggers.api import kinds
 from agent_triggers.api.agent import Agent
 from agent_triggers.api.builtin import Namespace, RunChild
 from agent_triggers.api.run import TriggerRun
@@ -13,11 +14,13 @@ from agent_triggers.api.workspace import Workspace
 from agent_triggers.archive.base import Archive
 from agent_triggers.controllers.context import Context
 from agent_triggers.controllers.dependencies import Dependencies
+from agent_triggers.controllers.drafts import Drafts
 from agent_triggers.controllers.history import EVERYWHERE, History
 from agent_triggers.controllers.launcher import Launcher
 from agent_triggers.controllers.runs import Runs
 from agent_triggers.controllers.triggers import Triggers
-from agent_triggers.kube import metrics
+from agent_triggers.kube import clock, metrics
+from agent_triggers.policy.accounts import is_recorded
 
 
 class Term:
@@ -26,6 +29,7 @@ class Term:
         launcher = Launcher(context)
         self._history = History(context, archive, installed_at)
         self._dependencies = Dependencies(context)
+        self._drafts = Drafts(context)
         self._runs = Runs(context, launcher, self._history.prune)
         self._triggers = Triggers(context, launcher, self._runs.reconcile)
 
@@ -41,6 +45,7 @@ class Term:
         cache.agents.on_change = cache.workspaces.on_change = self._on_dependency
         cache.triggers.on_change = self._on_trigger
         cache.runs.on_change = self._on_run
+        cache.drafts.on_change = lambda draft: self._work.add(self._drafts.reconcile, draft.key)
         cache.jobs.on_change = cache.pods.on_change = cache.claims.on_change = self._on_child
         metrics.OVERDUE.set_function(self._triggers.overdue_seconds)
         self._runs.restore_places()
@@ -52,7 +57,7 @@ class Term:
             async with asyncio.TaskGroup() as group:
                 group.create_task(context.due.run())
                 group.create_task(context.events.run(yields_to=context.firings))
-                for queue in (context.firings, context.work, context.chores):
+                for queue in (context.firings, context.work, context.chores, context.calls):
                     group.create_task(queue.run(leading))
         finally:
             metrics.OVERDUE.set_function(float)
@@ -88,7 +93,19 @@ class Term:
     def _on_run(self, run: TriggerRun) -> None:
         self._work.add(self._triggers.reconcile, run.trigger_key)
         self._work.add(self._runs.reconcile, run.key)
+        key = (run.namespace, run.settings.agent) if run.status.attempts else None
+        if (
+            key
+            and (agent := self._cache.agents.get(key))
+            and not is_recorded(run, agent, clock.now())
+        ):
+            self._work.add(self._dependencies.reconcile_agent, key)
 
     def _on_child(self, child: RunChild) -> None:
-        if child.run_key[1]:
+        if child.errand:
+            kind, key = child.errand
+            self._work.add(
+                (self._drafts if kind == kinds.DRAFT.name else self._runs).reconcile, key
+            )
+        elif child.run_key[1]:
             self._work.add(self._runs.reconcile, child.run_key)

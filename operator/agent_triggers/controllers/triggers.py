@@ -9,8 +9,9 @@ A firing is three writes, and a crash after any of them is harmless:
    the Trigger has changed, so an edit or a pause just before the slot still wins.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from agent_triggers.api import kinds
 from agent_triggers.api.base import Key
 from agent_triggers.api.run import TriggerRun
 from agent_triggers.api.trigger import Trigger, TriggerStatus
@@ -20,7 +21,10 @@ from agent_triggers.controllers.launcher import Launcher
 from agent_triggers.kube import clock, metrics
 from agent_triggers.kube.errors import ApiError, ConflictError
 from agent_triggers.kube.queues import Handler
+from agent_triggers.policy.conditions import Health, stalled
 from agent_triggers.policy.triggers import Plan, mirrored, plan
+
+_ASK_AGAIN = timedelta(seconds=10)
 
 
 class Triggers:
@@ -32,7 +36,7 @@ class Triggers:
         """Get a due slot's Job out. This only saves time: `reconcile` would do it too, later."""
         trigger = self._triggers.get(key)
         try:
-            if trigger and trigger.status.id and not trigger.status.active_run:
+            if trigger and _may_go_ahead(trigger.status):
                 slot = self._plan(trigger, None, clock.now()).slot
                 if slot and await self._launcher.launch_early(trigger, slot):
                     metrics.FIRING_DELAY.observe((clock.now() - slot).total_seconds())
@@ -46,8 +50,15 @@ class Triggers:
         early = set(context.early.get(key, ()))
         trigger, wake = self._triggers.get(key), None
         if trigger and not trigger.metadata.deletion_timestamp and not context.is_closing(key[0]):
-            trigger = await self._record_skips(trigger)
-            trigger, wake = await self._advance(trigger)
+            try:
+                trigger, wake = await self._advance(await self._record_skips(trigger))
+            except ApiError as error:
+                if error.status != 403 or kinds.RUN.plural not in str(error):
+                    raise
+                # A quota or a policy refuses the run. The slot waits, and the Trigger says why.
+                trigger = self._triggers.get(key) or trigger
+                trigger, _ = await self._advance(trigger, stalled("RunRefused", str(error)))
+                wake = clock.now() + _ASK_AGAIN
             await self._mirror(trigger)
         context.firings.add_at(self.fire, key, wake)
         for run in early:
@@ -57,7 +68,13 @@ class Triggers:
         if not context.early.get(key):
             context.early.pop(key, None)
 
-    def _plan(self, trigger: Trigger, active: TriggerRun | None, now: datetime) -> Plan:
+    def _plan(
+        self,
+        trigger: Trigger,
+        active: TriggerRun | None,
+        now: datetime,
+        problem: Health | None = None,
+    ) -> Plan:
         manual = [
             run
             for run in self._runs.under(trigger.key)
@@ -66,10 +83,12 @@ class Triggers:
             and not (run.status.finished or (active and run.uid == active.uid))
         ]
         waiting = min(manual, key=lambda r: (r.metadata.creation_timestamp, r.name), default=None)
-        problem = self._context.problem(trigger.namespace, trigger.spec)
+        problem = problem or self._context.problem(trigger.namespace, trigger.spec)
         return plan(trigger, active=active, waiting=waiting, problem=problem, now=now)
 
-    async def _advance(self, trigger: Trigger) -> tuple[Trigger, datetime | None]:
+    async def _advance(
+        self, trigger: Trigger, problem: Health | None = None
+    ) -> tuple[Trigger, datetime | None]:
         """Write the planned status. Returns the Trigger as stored, and when to look again."""
         if not trigger.status.id and not self._context.exclusion(trigger.namespace):
             short_id = await self._context.setup.short_id(trigger)
@@ -78,8 +97,10 @@ class Triggers:
         else:
             planned_from = trigger
         active = await self._active_run(trigger)
-        now = clock.now()
-        decided = self._plan(planned_from, active, now)
+        now, named = clock.now(), trigger.status.active_run
+        if named and not active and self._context.is_still_working((trigger.namespace, named.name)):
+            return trigger, now + timedelta(seconds=1)
+        decided = self._plan(planned_from, active, now, problem)
         status = decided.status
         if decided.slot:
             await self._create_run(planned_from, status, decided.slot)
@@ -141,3 +162,10 @@ class Triggers:
             if not each.status.condition("Stalled")
         )
         return (now - min([now, *filter(None, slots)])).total_seconds()
+
+
+def _may_go_ahead(status: TriggerStatus) -> bool:
+    stall = status.condition("Stalled")
+    return bool(
+        status.id and not status.active_run and not (stall and stall.reason == "RunRefused")
+    )

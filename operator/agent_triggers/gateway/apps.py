@@ -9,8 +9,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from agent_triggers.api.config import Config
 from agent_triggers.api.protocol import LARGEST_CHUNK
 from agent_triggers.archive.base import Archive, ArchiveError
+from agent_triggers.gateway.access import Access
+from agent_triggers.gateway.outbox import Outbox
 from agent_triggers.gateway.run_api import RunApi
 from agent_triggers.gateway.transcripts import Transcripts
+from agent_triggers.gateway.uploads import Uploads
 from agent_triggers.kube.api import Kube
 from agent_triggers.kube.cache import Cache
 from agent_triggers.kube.errors import ApiError
@@ -29,7 +32,10 @@ async def _ask_again(request: web.Request, handler: Handler) -> web.StreamRespon
 
 def gateway_app(config: Config, kube: Kube, cache: Cache, archive: Archive) -> web.Application:
     app = web.Application(client_max_size=LARGEST_CHUNK + 1, middlewares=[_ask_again])
-    app.add_routes(RunApi(config, kube, cache, archive).routes())
+    access = Access(kube, cache)
+    app.add_routes(RunApi(config, kube, cache, access).routes())
+    app.add_routes(Uploads(access, archive).routes())
+    app.add_routes(Outbox(access, cache).routes())
     app.add_routes(Transcripts(cache, archive).routes())
     return app
 

@@ -78,7 +78,11 @@ class Kube:
     async def pages(
         self, kind: Kind, namespace: str | None = None, *, metadata_only: bool = False, **query: str
     ) -> AsyncIterator[Json]:
-        query["limit"] = str(PAGE)
+        # With a version, the API server answers from its cache, but only to a request for it all.
+        if "resourceVersion" in query:
+            query["resourceVersionMatch"] = "NotOlderThan"
+        else:
+            query["limit"] = str(PAGE)
         accept = METADATA_ONLY if metadata_only else "application/json"
         while True:
             page = await self.request(
@@ -90,7 +94,7 @@ class Kube:
                 return
 
     async def items(
-        self, kind: Kind, namespace: str, *, metadata_only: bool = False, **query: str
+        self, kind: Kind, namespace: str | None, *, metadata_only: bool = False, **query: str
     ) -> AsyncIterator[Json]:
         async for page in self.pages(kind, namespace, metadata_only=metadata_only, **query):
             for item in page["items"] or []:

@@ -8,6 +8,7 @@ from agent_triggers.api import names
 from agent_triggers.api.agent import Agent
 from agent_triggers.api.builtin import Job, Namespace, Pod, RunChild
 from agent_triggers.api.claim import Claim
+from agent_triggers.api.draft import TriggerDraft
 from agent_triggers.api.run import TriggerRun
 from agent_triggers.api.settings import RunSettings
 from agent_triggers.api.trigger import Trigger
@@ -32,17 +33,18 @@ def _run_index(run: TriggerRun) -> list[Hashable]:
 
 
 def _child_index(child: RunChild) -> list[Hashable]:
-    return [child.run_key]
+    return [child.errand or child.run_key]
 
 
 class Cache:
     def __init__(self, kube: Kube) -> None:
         unsettled = f"!{names.OUTCOME}"
         self.namespaces = Store(kube, Namespace)
-        self.agents = Store(kube, Agent)
+        self.agents = Store(kube, Agent, index=lambda agent: [agent.namespace])
         self.workspaces = Store(kube, Workspace)
         self.triggers = Store(kube, Trigger, index=_trigger_index)
         self.runs = Store(kube, TriggerRun, selector=unsettled, index=_run_index)
+        self.drafts = Store(kube, TriggerDraft, selector=unsettled)
         self.jobs = Store(kube, Job, selector=f"{names.RUN},{unsettled}", index=_child_index)
         self.pods = Store(kube, Pod, selector=names.RUN, index=_child_index)
         self.claims = Store(kube, Claim, selector=names.RUN, index=_child_index)

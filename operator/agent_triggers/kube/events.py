@@ -51,11 +51,3 @@ class Events:
             await yields_to.drained()
             with suppress(ApiError):
                 await self._kube.create(kinds.EVENT, event)
-
-
-async def latest_warning(kube: Kube, about: Resource, reason: str) -> str | None:
-    selector = f"involvedObject.uid={about.uid},reason={reason}"
-    events = [
-        each async for each in kube.items(kinds.EVENT, about.namespace, fieldSelector=selector)
-    ]
-    return max(events, key=lambda e: e.get("lastTimestamp") or "")["message"] if events else None

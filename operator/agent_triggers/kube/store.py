@@ -33,6 +33,7 @@ class Store(Generic[T]):
         self.kind, self.selector = model.KIND, selector
         # Called with the object after each change, or with its last state once it has gone.
         self.on_change: Callable[[T], None] = lambda _: None
+        self.last_gone_version = 0
         self._kube, self._model, self._index = kube, model, index
         self._objects: dict[Key, T] = {}
         self._indexed: defaultdict[Hashable, set[Key]] = defaultdict(set)
@@ -84,7 +85,7 @@ class Store(Generic[T]):
                 del self._indexed[index]
 
     def _forget(self, key: Key, uid: str, version: int) -> None:
-        moment = time.monotonic()
+        moment, self.last_gone_version = time.monotonic(), max(version, self.last_gone_version)
         self._gone[uid] = (max(version, self._gone.pop(uid, (0, 0))[0]), moment)
         while next(iter(self._gone.values()))[1] < moment - _REMEMBER_GONE_SECONDS:
             self._gone.popitem(last=False)

@@ -20,6 +20,12 @@ class Wait:
     message: str
 
 
+def refusal(message: str, reason: str) -> Wait:
+    """The API server's refusal of a Job or a pod."""
+    quota = "exceeded quota" in message or "failed quota" in message
+    return Wait("QuotaExceeded" if quota else reason, message)
+
+
 @dataclass(frozen=True)
 class Evidence:
     job: Job | None
@@ -49,10 +55,22 @@ def verdict(
         )
     else:
         return None
+    result = replace(result, usage=result.usage or claim.usage)
     if claim.report and not result.summary:
         report = claim.report
         result = replace(result, summary=report.summary, needs_attention=report.needs_attention)
     return result
+
+
+def errand_verdict(evidence: Evidence, *, deadline: datetime, now: datetime) -> Result | None:
+    """An errand's result is its pod's termination message. It is never retried."""
+    said = next(filter(None, map(_last_words, evidence.pods)), None)
+    working = evidence.job and not evidence.job.over and any(map(_is_running, evidence.pods))
+    return said or (None if working else _unclaimed(evidence, deadline, False, now))
+
+
+def _is_running(pod: Pod) -> bool:
+    return pod.status.phase == "Running" and not pod.over
 
 
 def _unclaimed(

@@ -23,13 +23,10 @@ def history_marks(run: TriggerRun) -> dict[str, dict[str, str | None]]:
 def surplus(finished: list[Metadata], limit: int, passed: datetime | None) -> list[Metadata]:
     """The runs beyond the limit. Skips and runs that need attention are counted apart, so that
     neither a quiet precheck nor a good week pushes out the run that someone has to look at."""
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[bool, bool]] = Counter()
     doomed = []
     for run in sorted(finished, key=_age, reverse=True):
-        if names.NEEDS_ATTENTION in run.annotations:
-            group = "attention"
-        else:
-            group = "skips" if run.labels.get(names.OUTCOME) == "Skipped" else "runs"
+        group = run.labels.get(names.OUTCOME) == "Skipped", names.NEEDS_ATTENTION in run.annotations
         seen[group] += 1
         slot = run.annotations.get(names.SLOT)
         # Until the cursor has passed a slot, its run's name is all that stops a second firing.

@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
+from dateutil.relativedelta import relativedelta
 
 from agent_triggers.api.errors import InvalidError
 
 _EXAMPLES = "write it like 09:00, tomorrow 9am or 2030-01-31 09:00"
 _CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m|\d[Tt]\d\d", re.IGNORECASE)
+_TIMES = re.compile(r"\d\d?(?::\d\d)+(?: ?[ap]\.?m)?|\d ?[ap]\.?m", re.IGNORECASE)
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 
 
@@ -23,15 +25,24 @@ def parse_moment(text: str, zone: ZoneInfo, now: datetime, *, need_clock: bool =
     """A naive wall time, or an aware one if the text has an offset. What is left out of the date
     is filled in with its next occurrence."""
     local = now.astimezone(zone).replace(tzinfo=None)
-    words = re.sub(r"(?i)\bnoon\b", "12:00", re.sub(r"(?i)\bmidnight\b", "00:00", text[:100]))
+    words = re.sub(
+        r"(?i)\b(12 ?)?noon\b", "12:00", re.sub(r"(?i)\b(12 ?)?midnight\b", "00:00", text[:100])
+    )
     words = re.sub(r"(?<=\d)z\b", "Z", words)
+    words = re.sub(r"(?i)(?<![\d.])(\d\d?)\.(\d\d)(?= ?[ap]\.?m)", r"\1:\2", words)
+    # An offset needs a whole date before it, or 9:00-11:00 would pass for a time and an offset.
+    rest = re.sub(r"(\d{4}-\d\d-\d\d.*\d) ?[+-](0\d|1[0-4]):?(\d\d)?\s*$", r"\1", words)
     day_word = re.search(r"(?i)\b(today|tomorrow)\b", words)
     today = local.replace(hour=0, minute=0, second=0, microsecond=0)
     if day_word:
         words = words.replace(day_word[0], "")
         today += timedelta(days=day_word[0].lower() == "tomorrow")
     if re.search(r"(?i)(UTC|GMT) ?[+-]", words):
-        raise InvalidError(f"{text!r} is ambiguous; write the offset alone, as in 09:00+02:00")
+        raise InvalidError(
+            f"{text!r} is ambiguous; write the offset alone, as in 2030-01-31T09:00+02:00"
+        )
+    if len(_TIMES.findall(rest)) > 1 or len(_WEEKDAY.findall(rest)) > 1:
+        raise InvalidError(f"{text!r} names more than one time; for several, use --cron")
 
     def read(default: datetime, *, dayfirst: bool = False) -> datetime:
         try:
@@ -50,6 +61,8 @@ def parse_moment(text: str, zone: ZoneInfo, now: datetime, *, need_clock: bool =
         raise InvalidError(f"{text!r} has no time of day; {_EXAMPLES}")
     if not re.search(r"\d{4}[-/.]?\d", words) and read(today, dayfirst=True) != moment:
         raise InvalidError(f"{text!r} could be day/month or month/day; write it as YYYY-MM-DD")
+    if moment.utcoffset() and rest == words:
+        raise InvalidError(f"{text!r} is not one time; {_EXAMPLES}")
     if day_word or moment >= (now if moment.tzinfo else local):
         return moment
     # Whichever part follows the default was left out.
@@ -58,4 +71,11 @@ def parse_moment(text: str, zone: ZoneInfo, now: datetime, *, need_clock: bool =
         return moment
     if (other.month, other.day) == (moment.month, moment.day):
         return read(today.replace(year=today.year + 1, day=1))
+    if (
+        other.day == moment.day
+        and not _WEEKDAY.search(words)
+        and read(today.replace(day=14)).day == other.day
+    ):
+        months = (moment + relativedelta(months=ahead) for ahead in (1, 2))
+        return next(each for each in months if each.day == moment.day)
     return moment + timedelta(days=7 if _WEEKDAY.search(words) else 1)

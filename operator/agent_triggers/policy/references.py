@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
-from agent_triggers.api.agent import Agent, AgentSpec
+from agent_triggers.api.agent import AccountSecret, Agent, AgentSpec
+from agent_triggers.api.environment import KeyRef
 from agent_triggers.api.settings import RunSettings
 from agent_triggers.api.workspace import Git, Workspace
+from agent_triggers.policy.accounts import candidates
 from agent_triggers.policy.conditions import Health, stalled
+from agent_triggers.policy.grants import Grants
 
 ACCOUNT_KEY = "api-key"
 
@@ -23,7 +26,13 @@ def reference_problem(
         name = settings.workspace_ref.name
         fix = f"make it with: kubectl trigger workspace add {name} URL"
         return stalled("WorkspaceNotFound", f"Workspace {name!r} does not exist; {fix}")
-    return _inherited(agent) or (_inherited(workspace) if workspace else None)
+    if refusal := Grants(settings, agent.spec).refusal():
+        return stalled("UnsupportedSetting", refusal)
+    if problem := _inherited(agent) or (_inherited(workspace) if workspace else None):
+        return problem
+    if agent.spec.runtime != "Command" and not candidates(agent, settings):
+        return stalled("UnsupportedSetting", "provider: the Agent has no account for it")
+    return None
 
 
 def _inherited(source: Agent | Workspace) -> Health | None:
@@ -34,39 +43,48 @@ def _inherited(source: Agent | Workspace) -> Health | None:
     return stalled(stall.reason, f"{label}: {stall.message}") if stall else None
 
 
+def _secret_references(spec: AgentSpec) -> list[AccountSecret | KeyRef]:
+    variables = [*spec.env, *spec.write_env]
+    for server in spec.mcp_servers:
+        variables += [*server.env, *server.write_env, *(server.outbox.env if server.outbox else [])]
+    required = [each.secret for each in variables if each.secret and not each.secret.optional]
+    return [*(account.secret_ref for account in spec.accounts or []), *required]
+
+
 def agent_secrets(spec: AgentSpec) -> set[str]:
-    return {account.secret_ref.name for account in spec.accounts or []} | {
-        variable.secret.name for variable in spec.env if variable.secret
-    }
+    return {reference.name for reference in _secret_references(spec)}
 
 
 def account_keys(spec: AgentSpec, secrets: SecretKeys) -> dict[str, str]:
     chosen = {}
     for reference in (account.secret_ref for account in spec.accounts or []):
         keys = list(secrets[reference.name] or [])
-        chosen[reference.name] = reference.key or (keys[0] if len(keys) == 1 else ACCOUNT_KEY)
+        if reference.key is None:
+            chosen[reference.name] = keys[0] if len(keys) == 1 else ACCOUNT_KEY
     return chosen
 
 
 def agent_problem(spec: AgentSpec, secrets: SecretKeys) -> Health | None:
-    needed = list(account_keys(spec, secrets).items())
-    needed += [
-        (v.secret.name, v.secret.key) for v in spec.env if v.secret and not v.secret.optional
-    ]
+    keys = account_keys(spec, secrets)
+    needed = [(each.name, each.key or keys[each.name]) for each in _secret_references(spec)]
     return _first_missing(needed, secrets)
 
 
+def git_secrets(git: Git) -> list[str]:
+    return [each.name for each in (git.secret_ref, git.push_secret_ref) if each]
+
+
 def git_problem(git: Git, secrets: SecretKeys) -> Health | None:
-    if git.secret_ref is None:
-        if git.over_ssh:
-            fix = "set git.secretRef to a Secret with ssh-privatekey and known_hosts"
-            return stalled("SecretNotFound", f"an SSH address needs a key; {fix}")
-        return None
-    name = git.secret_ref.name
-    # `password` is what a Secret of type kubernetes.io/basic-auth calls it.
-    token = "password" if "password" in (secrets[name] or ()) else "token"
-    keys = ["ssh-privatekey", "known_hosts"] if git.over_ssh else [token]
-    return _first_missing([(name, key) for key in keys], secrets)
+    if git.over_ssh and git.secret_ref is None:
+        fix = "set git.secretRef to a Secret with ssh-privatekey and known_hosts"
+        return stalled("SecretNotFound", f"an SSH address needs a key; {fix}")
+    needed = []
+    for name in git_secrets(git):
+        # `password` is what a Secret of type kubernetes.io/basic-auth calls it.
+        token = "password" if "password" in (secrets[name] or ()) else "token"
+        keys = ["ssh-privatekey", "known_hosts"] if git.over_ssh else [token]
+        needed += [(name, key) for key in keys]
+    return _first_missing(needed, secrets)
 
 
 def _first_missing(needed: list[tuple[str, str]], secrets: SecretKeys) -> Health | None:

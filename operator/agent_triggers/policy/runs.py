@@ -3,12 +3,15 @@
 from datetime import UTC, datetime, timedelta
 
 from agent_triggers.api import names
+from agent_triggers.api.builtin import Job
 from agent_triggers.api.durations import parse_duration
 from agent_triggers.api.protocol import Reason, Result
 from agent_triggers.api.run import Attempt, RunPhase, RunStatus, TriggerRun, Usage
-from agent_triggers.api.settings import Retry, RunSettings
+from agent_triggers.api.settings import Limits, Retry, RunSettings
 from agent_triggers.api.trigger import Trigger
+from agent_triggers.policy.accounts import Hold
 from agent_triggers.policy.attempts import Wait
+from agent_triggers.policy.caps import CAPS, first_reached
 from agent_triggers.policy.conditions import Health, State, set_health
 from agent_triggers.policy.slots import repeats
 
@@ -19,6 +22,10 @@ LONGEST_BACKOFF = timedelta(days=1)
 # The agent's own faults fail an attempt even after a report. After any other, a report stands:
 # the work is done, and a retry would do it again.
 _OWN_FAULTS = (Reason.TIMEOUT, Reason.AGENT_FAILED)
+# Another attempt would only meet the same again.
+_FINAL = (Reason.AUTHENTICATION_FAILED, *(reason for reason, _ in CAPS.values()))
+MOST_PARKINGS = 20
+_LONGEST_LIMIT = timedelta(days=8)  # the longest windows are a week
 _WHY_MISSED = {
     "Missed": "the operator was not running, and only the latest slot may run, within catchUp",
     "Overlap": "the run before was still at work",
@@ -46,6 +53,33 @@ def backoff(retry: Retry, failed_attempts: int) -> timedelta:
     return max(base, min(min(base, LONGEST_BACKOFF) * (1 << failed_attempts - 1), LONGEST_BACKOFF))
 
 
+def tries(status: RunStatus) -> int:
+    """The attempts that count against retry.attempts. One that parked does not."""
+    return sum(each.reason != Reason.USAGE_LIMIT for each in status.attempts)
+
+
+def allowance(limits: Limits, used: Usage | None) -> dict[str, float]:
+    """What is left of each cap that is set."""
+    spent = (used or Usage()).dump()
+    caps = limits.dump()
+    return {name: caps[field] - spent[name] for name, (_, field) in CAPS.items() if field in caps}
+
+
+def limit_ends(result: Result, parkings: int, end: datetime) -> datetime:
+    """When the provider says or, if it does not, after a wait that doubles from 1m to 1h."""
+    said = datetime.fromtimestamp(result.resets_at, UTC) if result.resets_at else end
+    if said > end:
+        return min(said, end + _LONGEST_LIMIT)
+    return end + timedelta(minutes=min(60, 1 << parkings - 1))
+
+
+def held(run: TriggerRun, hold: Hold, now: datetime) -> RunStatus:
+    status = run.status.model_copy(deep=True)
+    status.resume_at = hold.until
+    phase: RunPhase = "Parked" if hold.reason == Reason.USAGE_LIMIT else "Pending"
+    return _enter(run, status, phase, hold.reason, hold.message, now)
+
+
 def broken_check_matters(trigger: Trigger) -> bool:
     """The fifth in a row needs attention, and so does a one-shot's, which has no next chance."""
     fifth = trigger.status.broken_checks == BROKEN_CHECKS_TOLERATED
@@ -57,7 +91,7 @@ def waiting(run: TriggerRun, wait: Wait, now: datetime) -> RunStatus:
     return _enter(run, run.status.model_copy(deep=True), phase, wait.reason, wait.message, now)
 
 
-def launched(run: TriggerRun, job_uid: str | None, wait: Wait, now: datetime) -> RunStatus:
+def launched(run: TriggerRun, job: Job | None, wait: Wait, now: datetime) -> RunStatus:
     """Open the next attempt, or go on waiting for the open one to start."""
     status = run.status.model_copy(deep=True)
     attempt = status.open_attempt
@@ -68,8 +102,10 @@ def launched(run: TriggerRun, job_uid: str | None, wait: Wait, now: datetime) ->
             status.attempts.append(attempt)
         else:
             status.precheck = attempt
-    attempt.job_uid, status.retry_at = job_uid, None
-    phase: RunPhase = "Retrying" if attempt.number > 1 else "Pending"
+    if job:
+        attempt.job_uid, attempt.account = job.uid, job.metadata.annotations.get(names.ACCOUNT)
+    status.retry_at = status.resume_at = None
+    phase: RunPhase = "Retrying" if tries(status) > 1 else "Pending"
     return _enter(
         run, status, phase if attempt.number else "Checking", wait.reason, wait.message, now
     )
@@ -80,7 +116,7 @@ def working(run: TriggerRun, since: datetime, now: datetime) -> RunStatus:
     attempt = _mark_started(status, since)
     if attempt.number == 0:
         return _enter(run, status, "Checking", "Checking", "The precheck is running.", now)
-    message = f"Attempt {attempt.number} of {run.settings.retry.attempts} is at work."
+    message = f"Attempt {tries(status)} of {run.settings.retry.attempts} is at work."
     return _enter(run, status, "Running", "Working", message, now)
 
 
@@ -100,22 +136,22 @@ def ended(
     started_at: datetime | None,
     cancelling: bool,
     broken_check_matters: bool,
+    drafts: int = 0,
     now: datetime,
 ) -> RunStatus:
     """Close the open attempt, and decide what follows from it."""
     status = run.status.model_copy(deep=True)
     attempt = _mark_started(status, started_at)
-    end = min(now, datetime.fromtimestamp(result.finished_at, UTC)) if result.finished_at else now
-    attempt.finished_at = end = max(end, started_at or attempt.created_at)
-    attempt.reason, attempt.message = result.reason, result.message or None
-    attempt.exit_code, attempt.answer = result.exit_code, result.answer or None
-    attempt.usage = Usage.model_validate(result.usage) if result.usage else None
+    end = close(attempt, result, now)
+    status.drafts = (status.drafts or 0) + drafts or None
     status.usage = total_usage(status.attempts)
     if attempt.number:
         status.summary = result.summary or result.answer or status.summary
 
     def finish(phase: RunPhase, reason: str, message: str, attention: bool = False) -> RunStatus:
-        status.finished_at, status.needs_attention = end, attention
+        status.finished_at, status.needs_attention = end, attention or bool(status.drafts)
+        if status.drafts:
+            message += " Drafts are waiting: kubectl trigger outbox ls"
         return _enter(run, status, phase, reason, message, now)
 
     if attempt.number and result.summary and result.reason not in _OWN_FAULTS:
@@ -137,17 +173,40 @@ def ended(
         message = f"The agent ended without reporting. {see}"
         return finish("Unreported", Reason.UNREPORTED, message, True)
     retry = run.settings.retry
-    message = f"Attempt {attempt.number} of {retry.attempts} failed. {result.message}"
-    if attempt.number >= retry.attempts:
+    parkings = len(status.attempts) - tries(status)
+    if result.reason == Reason.USAGE_LIMIT:
+        attempt.resets_at, attempt.saved = limit_ends(result, parkings, end), result.saved
+    if result.reason in _FINAL:
+        return finish("Failed", result.reason, f"{result.message} {see}", True)
+    if cap := first_reached(allowance(run.settings.limits, status.usage), {}):
+        return finish("Failed", cap.reason, f"{result.message} {cap.message} {see}", True)
+    if result.reason == Reason.USAGE_LIMIT:
+        if parkings > MOST_PARKINGS:
+            return finish("Failed", result.reason, f"It met {parkings} usage limits. {see}", True)
+        status.resume_at = attempt.resets_at
+        return _enter(run, status, "Parked", result.reason, result.message, now)
+    message = f"Attempt {tries(status)} of {retry.attempts} failed. {result.message}"
+    if tries(status) >= retry.attempts:
         return finish("Failed", result.reason, f"{message} {see}", True)
-    status.retry_at = end + backoff(retry, attempt.number)
+    status.retry_at = end + backoff(retry, tries(status))
     return _enter(run, status, "Retrying", result.reason, message, now)
+
+
+def close(attempt: Attempt, result: Result, now: datetime) -> datetime:
+    """Record a result, and return the time at which the work really ended."""
+    end = min(now, datetime.fromtimestamp(result.finished_at, UTC)) if result.finished_at else now
+    attempt.finished_at = max(end, attempt.started_at or attempt.created_at)
+    attempt.reason, attempt.message = result.reason, result.message or None
+    attempt.exit_code, attempt.answer = result.exit_code, result.answer or None
+    attempt.usage = Usage.model_validate(result.usage) if result.usage else None
+    return attempt.finished_at
 
 
 def abandoned(run: TriggerRun, phase: RunPhase, why: Wait, now: datetime) -> RunStatus:
     """End a run that has no open attempt."""
     status = run.status.model_copy(deep=True)
-    status.finished_at, status.retry_at, status.needs_attention = now, None, phase == "Failed"
+    status.finished_at, status.retry_at, status.resume_at = now, None, None
+    status.needs_attention = phase == "Failed" or bool(status.drafts)
     return _enter(run, status, phase, why.reason, why.message, now)
 
 

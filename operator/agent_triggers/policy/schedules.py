@@ -22,6 +22,7 @@ from agent_triggers.policy.cron import Cron, parse_cron
 from agent_triggers.policy.zones import instants, zone_named
 
 SECOND, DAY = timedelta(seconds=1), timedelta(days=1)
+_END = datetime(9000, 1, 1, tzinfo=UTC)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -54,7 +55,8 @@ class Interval:
         return max(0, (moment - self.first) // self.every + 1)
 
     def next_after(self, moment: datetime) -> datetime | None:
-        return self.first + self._count_until(moment) * self.every
+        ahead = self._count_until(moment) * self.every
+        return self.first + ahead if ahead < _END - self.first else None
 
     def span(self, after: datetime, until: datetime) -> Span | None:
         low, high = self._count_until(after), self._count_until(until)

@@ -38,10 +38,10 @@ def plan(
     manual run that wants a turn; `problem` is what is wrong with the Trigger's references."""
     status = trigger.status.model_copy(deep=True)
     status.version = trigger.metadata.generation
-    _count_overlap(trigger, status, active, now)
     held = status.active_run is not None and (active is None or active.status.finished)
     if held:
         _release(trigger, status, active, now)
+    _count_held_up(trigger, status, active, now)
     try:
         _follow_spec(trigger, status, now)
     except InvalidError as error:
@@ -52,8 +52,8 @@ def plan(
     assert status.cursor
     _rearm(trigger, status, now)
 
-    armed = not (trigger.spec.cancelled or trigger.spec.suspend or status.failure)
-    if armed and trigger.status.phase in _HALTED:
+    armed = not _is_halted(trigger, status)
+    if armed and not _was_armed(trigger):
         slots.restart(status.cursor, now)
     slot = None
     if armed and not problem and not status.active_run:
@@ -77,23 +77,33 @@ def plan(
     return Plan(status, slot)
 
 
-def _count_overlap(
+def _was_armed(trigger: Trigger) -> bool:
+    stall = trigger.status.condition("Stalled")
+    return trigger.status.phase not in _HALTED and not (stall and stall.reason == "InvalidSpec")
+
+
+def _count_held_up(
     trigger: Trigger, status: TriggerStatus, active: TriggerRun | None, now: datetime
 ) -> None:
-    """A scheduled run skips the slots that it covered.
+    """Count the slots that a run or a missing reference has held up, once they can no longer fire.
 
-    They are counted when it ends, because only then is it known when it ended: the operator may
-    have been away since. An edit or a pause counts them early, before it moves the cursor.
+    Those that a scheduled run covered are counted when it ends, because only then is it known when
+    it ended: the operator may have been away since. The rest still have their chance, unless the
+    Trigger stops or is rescheduled first.
     """
     cursor = status.cursor
-    if not (cursor and status.active_run and slots.repeats(cursor.when)) or status.phase in _HALTED:
+    if not (cursor and slots.repeats(cursor.when) and _was_armed(trigger)):
         return
-    if active and active.spec.cause != "Schedule":
-        return
-    edited = cursor.when != trigger.spec.when or trigger.spec.suspend or trigger.spec.cancelled
-    if active is None or active.status.finished or edited:
-        until = (active and active.status.finished_at) or now
-        status.missed += slots.skip_through(cursor, min(until, now), "Overlap")
+    reason = "Overlap" if trigger.status.active_run else _why_missed(trigger, None)
+    if reason != "Missed" and (_is_halted(trigger, status) or cursor.when != trigger.spec.when):
+        status.missed += slots.skip_through(cursor, now, reason)
+    elif trigger.status.active_run and (active is None or active.spec.cause == "Schedule"):
+        ended = active.status.finished_at if active else now
+        status.missed += slots.skip_through(cursor, min(ended, now), "Overlap") if ended else []
+
+
+def _is_halted(trigger: Trigger, status: TriggerStatus) -> bool:
+    return trigger.spec.cancelled or trigger.spec.suspend or status.failure is not None
 
 
 def _release(
@@ -131,9 +141,12 @@ def _follow_spec(trigger: Trigger, status: TriggerStatus, now: datetime) -> None
     validate_trigger(trigger.spec, now)
     if trigger.status.observed_generation < 0:
         _first_look(trigger, status, now)
-    elif status.cursor is None or not slots.follows(status.cursor, when):
+    elif status.cursor is None:  # it has never been valid, or its cursor was lost
+        status.cursor = slots.new_cursor(when, now)
+        _take_mirror(trigger, status)
+    elif not slots.follows(status.cursor, when):
         # A slot that has fired in this very second must not come round again.
-        just_fired = status.cursor and status.cursor.passed == now.replace(microsecond=0)
+        just_fired = status.cursor.passed == now.replace(microsecond=0)
         status.cursor = slots.new_cursor(when, now + SECOND if just_fired else now)
     else:
         status.cursor.when = when
@@ -145,8 +158,15 @@ def _follow_spec(trigger: Trigger, status: TriggerStatus, now: datetime) -> None
 def _first_look(trigger: Trigger, status: TriggerStatus, now: datetime) -> None:
     """A new Trigger, or one restored from a backup that had no status."""
     status.cursor = slots.new_cursor(trigger.spec.when, trigger.metadata.creation_timestamp)
-    if trigger.metadata.generation > 1:
-        slots.restart(status.cursor, now)  # the schedule may have been edited since
+    if trigger.metadata.generation > 1 and slots.repeats(trigger.spec.when):
+        # The schedule may be what was edited, so no past slot fires.
+        missed = slots.skip_through(status.cursor, now, "Missed")
+        status.missed += [] if _is_halted(trigger, status) else missed
+    _take_mirror(trigger, status)
+
+
+def _take_mirror(trigger: Trigger, status: TriggerStatus) -> None:
+    assert status.cursor
     annotations = trigger.metadata.annotations
     status.last_rearm_request = annotations.get(names.REARM)
     for phase in ("Completed", "Failed"):

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import NoReturn
 
-from agent_triggers.api.protocol import LAUNCH_VARIABLE, Launch, decode
+from agent_triggers.api.protocol import LAUNCH_VARIABLE, Assignment, Launch, decode
 from agent_triggers.runner.attempt import Attempt
-from agent_triggers.runner.gateway import Gateway, RefusedError
+from agent_triggers.runner.gateway import Gateway
 
-_ADAPTERS = {"ClaudeCode": "claude", "Command": "command", "Precheck": "command"}
+_ADAPTERS = {"ClaudeCode": "claude", "Codex": "codex", "Command": "command", "Precheck": "command"}
 
 
 async def _run(attempt: Attempt) -> NoReturn:
@@ -25,16 +25,13 @@ def main() -> NoReturn:
     launch = decode(Launch, json.loads(os.environ.pop(LAUNCH_VARIABLE)))
     gateway = Gateway(launch)
     # An SDK's import is the slowest part of the start, so the claim is made meanwhile.
-    claiming = ThreadPoolExecutor(1).submit(gateway.claim)
+    claiming = ThreadPoolExecutor(1).submit(gateway.claim_or_exit, "claim")
     gc.disable()
     module = import_module(f"agent_triggers.runner.adapters.{_ADAPTERS[launch.runtime]}")
     gc.freeze()
     gc.enable()
-    try:
-        assignment, claimed_at = claiming.result()
-    except RefusedError as refusal:
-        print(f"Starting nothing: {refusal}", flush=True)
-        os._exit(0)
+    granted, claimed_at = claiming.result()
+    assignment = decode(Assignment, json.loads(granted))
     asyncio.run(_run(Attempt(launch, assignment, claimed_at, gateway, module.create)))
 
 

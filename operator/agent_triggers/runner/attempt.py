@@ -1,7 +1,6 @@
 """One claimed attempt, from the agent's start to handing in its result."""
 
 import asyncio
-import os
 import signal
 import time
 from collections.abc import Callable
@@ -23,9 +22,11 @@ from agent_triggers.api.protocol import (
     Result,
     encode,
 )
+from agent_triggers.policy.caps import Meter
 from agent_triggers.policy.redaction import Redactor
-from agent_triggers.runner import state, termination
+from agent_triggers.runner import parking, state, termination
 from agent_triggers.runner.adapters.base import Adapter, Setting
+from agent_triggers.runner.environment import known_credentials, prepare_environment
 from agent_triggers.runner.gateway import Gateway, RefusedError, UnavailableError
 from agent_triggers.runner.lease import LeaseKeeper
 from agent_triggers.runner.reports import Reports
@@ -51,7 +52,7 @@ class Attempt:
     ) -> None:
         self._launch, self._assignment, self._gateway = launch, assignment, gateway
         self._lease = LeaseKeeper(gateway, assignment.lease_seconds, claimed_at)
-        self._redact = Redactor(os.environ.get(name, "") for name in launch.secret_variables)
+        self._redact = Redactor(known_credentials(launch))
         self._transcript = Transcript(gateway, self._redact)
         self._reports = Reports(assignment, gateway, self._transcript)
         self._stopping = False
@@ -59,11 +60,17 @@ class Attempt:
         self._notes = notes.read_text().strip() if notes.exists() else ""
         context = "\n".join(filter(None, [assignment.context, self._notes]))
         told = replace(assignment, context=context)
-        self._agent = create_adapter(Setting(launch, told, self._transcript, self._reports))
+        self._meter, self._metered = Meter(assignment.allowance, launch.prices), asyncio.Event()
+        self._setting = Setting(
+            launch, told, gateway, self._transcript, self._reports, self._meter, self._metered.set
+        )
+        self._agent = create_adapter(self._setting)
 
     async def run(self) -> int:
         """Returns the container's exit code."""
-        self._chores = asyncio.gather(self._transcript.upload(), self._learn_tokens())
+        self._chores = asyncio.gather(
+            self._transcript.upload(), self._learn_tokens(), self._tell_usage()
+        )
         working = asyncio.create_task(self._work())
         lost = asyncio.create_task(self._lease.keep())
         await asyncio.wait([working, lost], return_when=asyncio.FIRST_COMPLETED)
@@ -84,18 +91,20 @@ class Attempt:
             self._redact.add([self._gateway.token, _ACCOUNT_TOKEN.read_text()])
             await asyncio.sleep(5)
 
+    async def _tell_usage(self) -> None:
+        """So that caps still hold across attempts if this pod is lost."""
+        while await self._metered.wait():
+            self._metered.clear()
+            so_far = encode(Result(Reason.INTERRUPTED, usage=self._meter.usage))
+            with suppress(RefusedError, UnavailableError):
+                await self._gateway.send("progress", so_far.encode(), patience=10)
+            await asyncio.sleep(1)
+
     async def _work(self) -> Result:
         assignment, folder = self._assignment, Path(STATE_DIR)
         if self._lease.time_left() <= 0:
             return Result(Reason.LEASE_EXPIRED, "The claim was too old by the time it was granted.")
-        os.environ.update(
-            TRIGGER_ID=assignment.trigger_id,
-            TRIGGER_NAME=assignment.trigger,
-            TRIGGER_RUN=assignment.run,
-            TRIGGER_ATTEMPT=str(assignment.attempt),
-            TRIGGER_STATE_DIR=STATE_DIR,
-            TRIGGER_PREVIOUS_SUMMARY=assignment.previous_summary.replace("\0", ""),
-        )
+        prepare_environment(self._launch, assignment)
         what = f"Attempt {assignment.attempt}" if assignment.attempt else "Precheck"
         self._transcript.write("note", f"{what} of {assignment.run} ({assignment.trigger_id})")
         self._transcript.write("note", self._notes)
@@ -104,8 +113,10 @@ class Attempt:
         server = await self._reports.listen()
         result = await self._supervise()
         server.close()
-        if result.reason not in _CLEAN and termination.ran_out_of_memory():
+        if result.reason == Reason.AGENT_FAILED and termination.ran_out_of_memory():
             result = OUT_OF_MEMORY
+        if result.reason == Reason.USAGE_LIMIT:
+            result = await self._park(result)
         result = self._completed(result)
         self._transcript.write("note", f"{result.reason}. {result.message}".strip())
         termination.leave(termination.fitted(result))
@@ -137,13 +148,38 @@ class Attempt:
         return result
 
     async def _converse(self) -> Result:
+        agent = self._agent
         try:
-            failure = await self._agent.ask(self._agent.opening)
-            if not (failure or self._reports.latest or self._stopping) and self._agent.can_remind:
-                failure = await self._agent.ask(REMINDER)
+            if resumes := self._assignment.resumes:
+                files = not self._launch.keeps_files
+                self._setting.bookmark.update(
+                    await parking.restore(self._gateway, resumes, files=files)
+                )
+            failure = await agent.ask(agent.opening) or self._meter.reached()
+            if agent.conversation and not (failure or self._reports.latest or self._stopping):
+                failure = await agent.ask(REMINDER)
+        except (UserError, UnavailableError) as error:
+            return Result(Reason.CANNOT_START, str(error))
         except Exception as error:  # the SDKs raise many kinds, and each fails the attempt
-            return Result(Reason.AGENT_FAILED, f"{type(error).__name__}: {error}")
-        return failure or Result(Reason.REPORTED if self._reports.latest else Reason.UNREPORTED)
+            failure = Result(Reason.AGENT_FAILED, f"{type(error).__name__}: {error}")
+        # Once a model has reported, whatever stops it costs only its goodbye.
+        if self._reports.latest and (agent.conversation or not failure):
+            return Result(Reason.REPORTED)
+        return failure or Result(Reason.UNREPORTED)
+
+    async def _park(self, result: Result) -> Result:
+        assert self._agent.conversation
+        try:
+            await parking.save(
+                self._gateway,
+                self._setting.bookmark,
+                self._agent.conversation,
+                files=not self._launch.keeps_files,
+            )
+        except (UserError, OSError, RefusedError, UnavailableError) as error:
+            lost = f"Its conversation and files were not saved, so it will start afresh: {error}"
+            return replace(result, message=f"{result.message} {lost}")
+        return replace(result, saved=True)
 
     def _completed(self, result: Result) -> Result:
         def clean(text: str) -> str:
@@ -156,7 +192,7 @@ class Attempt:
             summary=report.summary if report else "",
             needs_attention=bool(report and report.needs_attention),
             answer=clean(self._agent.answer)[-LONGEST_SUMMARY:],
-            usage=self._agent.usage,
+            usage=self._meter.usage,
             finished_at=time.time(),
         )
 

@@ -1,14 +1,13 @@
 """The pod's side of the run API."""
 
 import asyncio
-import json
 import os
 import ssl
 import time
 from http.client import HTTPException, HTTPSConnection
 from pathlib import Path
 
-from agent_triggers.api.protocol import CLAIM_HEADER, TOKEN_DIR, Assignment, Launch, decode
+from agent_triggers.api.protocol import CLAIM_HEADER, TOKEN_DIR, Launch
 
 _TIMEOUT = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 2.0
@@ -50,28 +49,30 @@ class Gateway:
         passing = response.status >= 500 or response.status == 401
         raise (UnavailableError if passing else RefusedError)(answer.decode(errors="replace"))
 
-    def claim(self) -> tuple[Assignment, float]:
-        """The assignment, and when it was asked for. The operator decides when to give up."""
+    def claim_or_exit(self, verb: str) -> tuple[bytes, float]:
+        """The answer, and when it was asked for. The operator decides when to give up."""
         wait, complaint = _FIRST_WAIT, ""
         while True:
             asked_at = time.monotonic()
             try:
-                return decode(Assignment, json.loads(self._post("claim"))), asked_at
+                return self._post(verb), asked_at
+            except RefusedError as refusal:
+                print(f"Starting nothing: {refusal}", flush=True)
+                os._exit(0)
             except UnavailableError as error:
                 if wait == _LONGEST_WAIT and complaint != (complaint := str(error)):
                     print(f"Waiting to start: {error}", flush=True)
             time.sleep(wait)
             wait = min(_LONGEST_WAIT, wait * 2)
 
-    async def send(self, verb: str, body: bytes = b"", *, patience: float) -> None:
+    async def send(self, verb: str, body: bytes = b"", *, patience: float) -> bytes:
         """Keep trying for `patience` seconds."""
         wait, last = _FIRST_WAIT, "the gateway does not answer"
         try:
             async with asyncio.timeout(patience):
                 while True:
                     try:
-                        await asyncio.to_thread(self._post, verb, body)
-                        return
+                        return await asyncio.to_thread(self._post, verb, body)
                     except UnavailableError as error:
                         last = str(error)
                     await asyncio.sleep(wait)

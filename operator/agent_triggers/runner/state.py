@@ -21,6 +21,10 @@ def unpack(encoded: str, folder: Path) -> None:
         with ZipFile(io.BytesIO(base64.b64decode(encoded))) as archive:
             for entry in archive.infolist():
                 os.chmod(archive.extract(entry, folder), 0o600 | entry.external_attr >> 16 & 0o777)
+            # Last, because filling a folder changes its time. `find -newer` depends on these.
+            for entry in archive.infolist():
+                if entry.comment and (folder / entry.filename).resolve().is_relative_to(folder):
+                    os.utime(folder / entry.filename, ns=(int(entry.comment), int(entry.comment)))
 
 
 def pack(folder: Path) -> bytes:
@@ -37,6 +41,7 @@ def pack(folder: Path) -> bytes:
         for path in sorted(paths):
             entry = ZipInfo(str(path.relative_to(folder)) + ("/" if path.is_dir() else ""))
             entry.external_attr = (path.stat().st_mode & 0o777) << 16
+            entry.comment = b"%d" % path.stat().st_mtime_ns  # a zip's own time is too coarse
             archive.writestr(entry, b"" if path.is_dir() else path.read_bytes(), ZIP_DEFLATED)
     if packed.tell() > LARGEST_STATE:
         raise UserError(f"it is over {LARGEST_STATE >> 10} KiB when compressed")

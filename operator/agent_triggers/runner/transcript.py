@@ -62,11 +62,12 @@ class Transcript:
     async def _store(self, offset: int, chunk: bytes) -> None:
         while True:
             try:
-                return await self._gateway.send(f"transcript/{offset}", chunk, patience=60)
+                await self._gateway.send(f"transcript/{offset}", chunk, patience=60)
+                return
             except UnavailableError:
                 continue
             except RefusedError:
-                return None  # the run has been deleted
+                return  # the run has been deleted
 
     async def flush(self, patience: float) -> bool:
         """Whether the archive has it all, within `patience` seconds."""

@@ -57,6 +57,7 @@ spec:
                 description: Which program is the agent.
                 enum:
                 - ClaudeCode
+                - Codex
                 - Command
                 type: string
               command:
@@ -74,6 +75,50 @@ spec:
                 maxLength: 200
                 type: string
                 description: If unset, the runtime's default.
+              providers:
+                items:
+                  properties:
+                    name:
+                      description: What a Trigger calls it.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    type:
+                      default: Api
+                      description: Api takes an account. Bedrock and Vertex take cloud identity or env.
+                      enum:
+                      - Api
+                      - Bedrock
+                      - Vertex
+                      type: string
+                    baseUrl:
+                      maxLength: 1000
+                      pattern: ^https?://[^@/\s]+(/\S*)?$
+                      type: string
+                      description: If unset, the provider's own address.
+                    region:
+                      maxLength: 64
+                      type: string
+                      description: For Bedrock and Vertex.
+                    project:
+                      maxLength: 64
+                      type: string
+                      description: For Vertex.
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: Bedrock and Vertex need a region; Api has none
+                    rule: (self.type == 'Api') != has(self.region)
+                  - message: Vertex, and no other, needs a project
+                    rule: (self.type == 'Vertex') == has(self.project)
+                maxItems: 10
+                minItems: 1
+                type: array
+                description: Where the model is. The first is the default; if unset, its maker's API.
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               accounts:
                 items:
                   properties:
@@ -92,16 +137,364 @@ spec:
                       required:
                       - name
                       type: object
-                      description: The Secret with the provider's API key.
+                      description: The Secret with the provider's credential.
+                    type:
+                      default: ApiKey
+                      description: OAuthToken is for ClaudeCode, where your own terms allow its use.
+                      enum:
+                      - ApiKey
+                      - OAuthToken
+                      type: string
+                    provider:
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                      description: The provider that it is sent to. If unset, the first.
                   required:
                   - secretRef
                   type: object
-                maxItems: 1
+                maxItems: 10
                 minItems: 1
                 type: array
-                description: The account that pays for the model.
+                description: Who pays. A provider's first is used.
+              switchAccounts:
+                default: false
+                description: At a usage limit, go on with the provider's next account that has room.
+                type: boolean
+              prices:
+                description: For models whose prices the runtime does not know.
+                items:
+                  properties:
+                    model:
+                      description: The model's name, as a run gives it.
+                      maxLength: 200
+                      type: string
+                    input:
+                      description: US dollars for a million tokens sent.
+                      minimum: 0
+                      type: number
+                    cachedInput:
+                      minimum: 0
+                      type: number
+                      description: 'If read from a cache. Default: input.'
+                    output:
+                      description: US dollars for a million tokens written.
+                      minimum: 0
+                      type: number
+                  required:
+                  - model
+                  - input
+                  - output
+                  type: object
+                maxItems: 50
+                type: array
+              dailyBudgetUsd:
+                minimum: 0
+                type: number
+                description: Once a UTC day's attempts have cost this, no more start that day.
+              tools:
+                description: The tools of a Trigger that names none.
+                items:
+                  maxLength: 128
+                  type: string
+                maxItems: 200
+                type: array
+              mcpServers:
+                description: Servers whose tools runs get.
+                items:
+                  properties:
+                    name:
+                      description: Its tools are called mcp__NAME__TOOL.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    command:
+                      items:
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      type: array
+                      description: A program that speaks MCP on stdio.
+                    url:
+                      maxLength: 1000
+                      pattern: ^https?://[^@/\s]+(/\S*)?$
+                      type: string
+                      description: A server that speaks MCP over streamable HTTP.
+                    headers:
+                      additionalProperties:
+                        type: string
+                      description: For url. ${NAME} takes one of its variables.
+                      type: object
+                    env:
+                      description: Its variables, in every run.
+                      items:
+                        properties:
+                          name:
+                            description: Its name.
+                            maxLength: 200
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            type: string
+                          value:
+                            maxLength: 32000
+                            type: string
+                            description: Its value.
+                          valueFrom:
+                            properties:
+                              secretKeyRef:
+                                properties:
+                                  name:
+                                    description: Its name, in the same namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  key:
+                                    description: The key in it.
+                                    maxLength: 253
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                    description: Leave the variable unset if it is missing.
+                                required:
+                                - name
+                                - key
+                                type: object
+                                description: A key of a Secret. Its value is redacted from transcripts.
+                              configMapKeyRef:
+                                properties:
+                                  name:
+                                    description: Its name, in the same namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  key:
+                                    description: The key in it.
+                                    maxLength: 253
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                    description: Leave the variable unset if it is missing.
+                                required:
+                                - name
+                                - key
+                                type: object
+                                description: A key of a ConfigMap.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either secretKeyRef or configMapKeyRef
+                              rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                            description: Where to read its value.
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set value or valueFrom, not both
+                          rule: '!has(self.value) || !has(self.valueFrom)'
+                        - message: names that start with TRIGGER_ are reserved
+                          rule: '!self.name.startsWith(''TRIGGER_'')'
+                      maxItems: 100
+                      type: array
+                    writeEnv:
+                      description: Laid over env in ReadWrite runs.
+                      items:
+                        properties:
+                          name:
+                            description: Its name.
+                            maxLength: 200
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            type: string
+                          value:
+                            maxLength: 32000
+                            type: string
+                            description: Its value.
+                          valueFrom:
+                            properties:
+                              secretKeyRef:
+                                properties:
+                                  name:
+                                    description: Its name, in the same namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  key:
+                                    description: The key in it.
+                                    maxLength: 253
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                    description: Leave the variable unset if it is missing.
+                                required:
+                                - name
+                                - key
+                                type: object
+                                description: A key of a Secret. Its value is redacted from transcripts.
+                              configMapKeyRef:
+                                properties:
+                                  name:
+                                    description: Its name, in the same namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  key:
+                                    description: The key in it.
+                                    maxLength: 253
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                    description: Leave the variable unset if it is missing.
+                                required:
+                                - name
+                                - key
+                                type: object
+                                description: A key of a ConfigMap.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either secretKeyRef or configMapKeyRef
+                              rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                            description: Where to read its value.
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set value or valueFrom, not both
+                          rule: '!has(self.value) || !has(self.valueFrom)'
+                        - message: names that start with TRIGGER_ are reserved
+                          rule: '!self.name.startsWith(''TRIGGER_'')'
+                      maxItems: 100
+                      type: array
+                    readOnlyTools:
+                      description: The tools that a ReadOnly run may call.
+                      items:
+                        maxLength: 128
+                        type: string
+                      maxItems: 200
+                      type: array
+                    outbox:
+                      properties:
+                        tools:
+                          description: Tools whose calls are staged as drafts, in any mode.
+                          items:
+                            maxLength: 128
+                            type: string
+                          maxItems: 200
+                          type: array
+                        env:
+                          description: Laid over env when a draft is sent. No agent holds these.
+                          items:
+                            properties:
+                              name:
+                                description: Its name.
+                                maxLength: 200
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                type: string
+                              value:
+                                maxLength: 32000
+                                type: string
+                                description: Its value.
+                              valueFrom:
+                                properties:
+                                  secretKeyRef:
+                                    properties:
+                                      name:
+                                        description: Its name, in the same namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                        type: string
+                                      key:
+                                        description: The key in it.
+                                        maxLength: 253
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                        description: Leave the variable unset if it is missing.
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                    description: A key of a Secret. Its value is redacted from transcripts.
+                                  configMapKeyRef:
+                                    properties:
+                                      name:
+                                        description: Its name, in the same namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                        type: string
+                                      key:
+                                        description: The key in it.
+                                        maxLength: 253
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                        description: Leave the variable unset if it is missing.
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                    description: A key of a ConfigMap.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set either secretKeyRef or configMapKeyRef
+                                  rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                                description: Where to read its value.
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set value or valueFrom, not both
+                              rule: '!has(self.value) || !has(self.valueFrom)'
+                            - message: names that start with TRIGGER_ are reserved
+                              rule: '!self.name.startsWith(''TRIGGER_'')'
+                          maxItems: 100
+                          type: array
+                      required:
+                      - tools
+                      type: object
+                      description: Calls that a person must approve.
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either command or url
+                    rule: has(self.command) != has(self.url)
+                  - message: headers need a url
+                    rule: has(self.url) || !has(self.headers)
+                  - message: the name trigger is taken by the run's own tools
+                    rule: self.name != 'trigger'
+                maxItems: 20
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              skills:
+                description: Skills that Triggers can name.
+                items:
+                  properties:
+                    name:
+                      description: What a Trigger calls it.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    configMapRef:
+                      properties:
+                        name:
+                          description: Its name, in the same namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      description: A ConfigMap with SKILL.md, and any files beside it.
+                  required:
+                  - name
+                  - configMapRef
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               env:
-                description: Variables for the agent.
+                description: Variables for every run and precheck.
                 items:
                   properties:
                     name:
@@ -168,6 +561,85 @@ spec:
                     rule: '!self.name.startsWith(''TRIGGER_'')'
                 maxItems: 100
                 type: array
+              writeEnv:
+                description: Laid over env in ReadWrite runs, for write credentials.
+                items:
+                  properties:
+                    name:
+                      description: Its name.
+                      maxLength: 200
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                    value:
+                      maxLength: 32000
+                      type: string
+                      description: Its value.
+                    valueFrom:
+                      properties:
+                        secretKeyRef:
+                          properties:
+                            name:
+                              description: Its name, in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            key:
+                              description: The key in it.
+                              maxLength: 253
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Leave the variable unset if it is missing.
+                          required:
+                          - name
+                          - key
+                          type: object
+                          description: A key of a Secret. Its value is redacted from transcripts.
+                        configMapKeyRef:
+                          properties:
+                            name:
+                              description: Its name, in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            key:
+                              description: The key in it.
+                              maxLength: 253
+                              type: string
+                            optional:
+                              type: boolean
+                              description: Leave the variable unset if it is missing.
+                          required:
+                          - name
+                          - key
+                          type: object
+                          description: A key of a ConfigMap.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either secretKeyRef or configMapKeyRef
+                        rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                      description: Where to read its value.
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set value or valueFrom, not both
+                    rule: '!has(self.value) || !has(self.valueFrom)'
+                  - message: names that start with TRIGGER_ are reserved
+                    rule: '!self.name.startsWith(''TRIGGER_'')'
+                maxItems: 100
+                type: array
+              serviceAccountName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                description: The account of ReadWrite runs. If unset, the read-only one.
+              readOnlyServiceAccountName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                description: The account of ReadOnly runs, for cloud identity. It is refused if it can
+                  write to the cluster or read Secrets.
               resources:
                 properties:
                   requests:
@@ -184,14 +656,76 @@ spec:
                     type: object
                 type: object
                 description: Requests and limits, laid over the chart's defaults name by name.
+              placement:
+                properties:
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: As in a pod.
+                  tolerations:
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                    description: As in a pod.
+                  nodeAffinity:
+                    type: object
+                    description: As in a pod's affinity.
+                    x-kubernetes-preserve-unknown-fields: true
+                  priorityClassName:
+                    type: string
+                    description: As in a pod.
+                  runtimeClassName:
+                    type: string
+                    description: As in a pod, such as gvisor.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Its name, in the same namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    description: As in a pod.
+                type: object
+                description: Where its pods run.
             type: object
             x-kubernetes-validations:
             - message: command is needed by the Command runtime, and by no other
               rule: has(self.command) == (self.runtime == 'Command')
-            - message: the Command runtime has no model or accounts; give it what it needs in env
-              rule: self.runtime != 'Command' || (!has(self.model) && !has(self.accounts))
+            - message: the Command runtime has no model
+              rule: self.runtime != 'Command' || !has(self.model)
+            - message: the Command runtime has no accounts
+              rule: self.runtime != 'Command' || !has(self.accounts)
+            - message: the Command runtime has no providers
+              rule: self.runtime != 'Command' || !has(self.providers)
+            - message: the Command runtime has no prices
+              rule: self.runtime != 'Command' || !has(self.prices)
+            - message: the Command runtime has no dailyBudgetUsd
+              rule: self.runtime != 'Command' || !has(self.dailyBudgetUsd)
+            - message: the Command runtime has no mcpServers
+              rule: self.runtime != 'Command' || !has(self.mcpServers)
+            - message: the Command runtime has no skills
+              rule: self.runtime != 'Command' || !has(self.skills)
+            - message: the Command runtime has no tools
+              rule: self.runtime != 'Command' || !has(self.tools)
             - message: name the Secret with the API key in accounts
-              rule: self.runtime == 'Command' || has(self.accounts)
+              rule: self.runtime == 'Command' || has(self.accounts) || (has(self.providers) && self.providers.all(p,
+                p.type != 'Api'))
+            - message: Codex cannot use Bedrock or Vertex
+              rule: self.runtime != 'Codex' || !has(self.providers) || self.providers.all(p, p.type ==
+                'Api')
+            - message: Codex takes only API keys
+              rule: self.runtime != 'Codex' || !has(self.accounts) || self.accounts.all(a, a.type == 'ApiKey')
+            - message: each account must belong to one of the providers, of type Api
+              rule: '!has(self.accounts) || self.accounts.all(a, has(a.provider) ? has(self.providers)
+                && self.providers.exists(p, p.name == a.provider && p.type == ''Api'') : !has(self.providers)
+                || self.providers[0].type == ''Api'')'
             description: What the agent is.
           status:
             properties:
@@ -240,8 +774,33 @@ spec:
               accountKeys:
                 additionalProperties:
                   type: string
-                description: For each account's Secret, the key that is used.
+                description: For each account's Secret that names no key, the key that is used.
                 type: object
+              exhausted:
+                additionalProperties:
+                  format: date-time
+                  type: string
+                description: Accounts at a usage limit, and when each has room again.
+                type: object
+              spend:
+                properties:
+                  day:
+                    description: The UTC day.
+                    format: date
+                    type: string
+                  usd:
+                    default: 0
+                    description: What the attempts that ended that day cost.
+                    type: number
+                  counted:
+                    description: The Jobs of unsettled runs that are included.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - day
+                type: object
+                description: Kept while there is a daily budget.
             type: object
             description: Whether it can run.
             default:

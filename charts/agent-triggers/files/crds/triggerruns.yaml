@@ -124,6 +124,35 @@ spec:
                     - name
                     type: object
                     description: The Agent to run; `default` if unset.
+                  provider:
+                    maxLength: 40
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: One of the Agent's providers; its first.
+                  model:
+                    maxLength: 200
+                    type: string
+                    description: If unset, the Agent's.
+                  tools:
+                    description: The only tools that it gets, such as Read, mcp__SERVER or mcp__SERVER__TOOL.
+                      If empty, the usual set.
+                    items:
+                      maxLength: 128
+                      type: string
+                    maxItems: 200
+                    type: array
+                  skills:
+                    description: 'The only skills that load: the Agent''s, or the repository''s.'
+                    items:
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 50
+                    type: array
+                  noMcp:
+                    default: false
+                    description: Start none of the Agent's MCP servers.
+                    type: boolean
                   permissionMode:
                     enum:
                     - ReadOnly
@@ -171,6 +200,82 @@ spec:
                     - run
                     type: object
                     description: A cheap check that decides whether a scheduled firing runs the agent.
+                  notify:
+                    properties:
+                      run:
+                        description: A shell command that gets the run's answer on standard input.
+                        maxLength: 16000
+                        minLength: 1
+                        type: string
+                      env:
+                        description: Its own variables. It gets none of the Agent's.
+                        items:
+                          properties:
+                            name:
+                              description: Its name.
+                              maxLength: 200
+                              pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              type: string
+                            value:
+                              maxLength: 32000
+                              type: string
+                              description: Its value.
+                            valueFrom:
+                              properties:
+                                secretKeyRef:
+                                  properties:
+                                    name:
+                                      description: Its name, in the same namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    key:
+                                      description: The key in it.
+                                      maxLength: 253
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Leave the variable unset if it is missing.
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a Secret. Its value is redacted from transcripts.
+                                configMapKeyRef:
+                                  properties:
+                                    name:
+                                      description: Its name, in the same namespace.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    key:
+                                      description: The key in it.
+                                      maxLength: 253
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                      description: Leave the variable unset if it is missing.
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                  description: A key of a ConfigMap.
+                              type: object
+                              description: Where to read its value.
+                          required:
+                          - name
+                          type: object
+                        maxItems: 100
+                        type: array
+                      timeout:
+                        default: 60s
+                        description: How long it may take, from its own start.
+                        maxLength: 40
+                        type: string
+                    required:
+                    - run
+                    type: object
+                    description: A command to run after each result.
                   limits:
                     properties:
                       maxRuntime:
@@ -184,6 +289,18 @@ spec:
                           its Workspace. It does not count towards maxRuntime.
                         maxLength: 40
                         type: string
+                      maxTurns:
+                        minimum: 1
+                        type: integer
+                        description: Responses from the model, in all attempts.
+                      maxOutputTokens:
+                        minimum: 1
+                        type: integer
+                        description: Tokens written, in all attempts.
+                      maxCostUsd:
+                        minimum: 0.001
+                        type: number
+                        description: US dollars, in all attempts.
                     type: object
                     description: What one run may use.
                     default: {}
@@ -300,6 +417,7 @@ spec:
                 - Checking
                 - Running
                 - Retrying
+                - Parked
                 - Succeeded
                 - Unreported
                 - Failed
@@ -332,13 +450,21 @@ spec:
                 format: date-time
                 type: string
                 description: When the next attempt is due.
+              resumeAt:
+                format: date-time
+                type: string
+                description: When a run that is held back goes on.
+              drafts:
+                type: integer
+                description: How many calls it staged in the outbox.
               skippedSlots:
                 type: integer
                 description: How many slots a skip stands for.
               precheck:
                 properties:
                   number:
-                    description: Counted from 1; the precheck is 0.
+                    default: 0
+                    description: Counted from 1; 0 for what is not the agent.
                     type: integer
                   job:
                     description: The name of its Job.
@@ -394,8 +520,17 @@ spec:
                         type: number
                     type: object
                     description: What it used.
+                  account:
+                    type: string
+                    description: The account that it used.
+                  resetsAt:
+                    format: date-time
+                    type: string
+                    description: When its usage limit is over.
+                  saved:
+                    type: boolean
+                    description: Its conversation was saved, to be resumed.
                 required:
-                - number
                 - job
                 - createdAt
                 type: object
@@ -405,7 +540,8 @@ spec:
                 items:
                   properties:
                     number:
-                      description: Counted from 1; the precheck is 0.
+                      default: 0
+                      description: Counted from 1; 0 for what is not the agent.
                       type: integer
                     job:
                       description: The name of its Job.
@@ -461,8 +597,17 @@ spec:
                           type: number
                       type: object
                       description: What it used.
+                    account:
+                      type: string
+                      description: The account that it used.
+                    resetsAt:
+                      format: date-time
+                      type: string
+                      description: When its usage limit is over.
+                    saved:
+                      type: boolean
+                      description: Its conversation was saved, to be resumed.
                   required:
-                  - number
                   - job
                   - createdAt
                   type: object
@@ -491,6 +636,94 @@ spec:
                     type: number
                 type: object
                 description: What all attempts used together.
+              notify:
+                properties:
+                  number:
+                    default: 0
+                    description: Counted from 1; 0 for what is not the agent.
+                    type: integer
+                  job:
+                    description: The name of its Job.
+                    type: string
+                  jobUid:
+                    type: string
+                    description: The UID of its Job, once that exists.
+                  createdAt:
+                    description: When it was launched.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When its pod claimed it.
+                  finishedAt:
+                    format: date-time
+                    type: string
+                    description: When it ended.
+                  reason:
+                    type: string
+                    description: How it ended, as one CamelCase word.
+                  message:
+                    type: string
+                    description: How it ended, for a person.
+                  exitCode:
+                    type: integer
+                    description: The exit code of a command.
+                  answer:
+                    type: string
+                    description: The end of what it last said or printed.
+                  usage:
+                    properties:
+                      turns:
+                        default: 0
+                        description: Responses from the model.
+                        type: integer
+                      inputTokens:
+                        default: 0
+                        description: Tokens sent, without those read from a cache.
+                        type: integer
+                      cachedInputTokens:
+                        default: 0
+                        description: Tokens read from the provider's cache.
+                        type: integer
+                      outputTokens:
+                        default: 0
+                        description: Tokens that the model wrote.
+                        type: integer
+                      costUsd:
+                        default: 0
+                        description: The cost in US dollars, at list prices.
+                        type: number
+                    type: object
+                    description: What it used.
+                  account:
+                    type: string
+                    description: The account that it used.
+                  resetsAt:
+                    format: date-time
+                    type: string
+                    description: When its usage limit is over.
+                  saved:
+                    type: boolean
+                    description: Its conversation was saved, to be resumed.
+                required:
+                - job
+                - createdAt
+                type: object
+                description: The notify command.
+              announced:
+                properties:
+                  time:
+                    description: When it was delivered, or given up.
+                    format: date-time
+                    type: string
+                  error:
+                    type: string
+                    description: Why it was given up.
+                required:
+                - time
+                type: object
+                description: Telling the namespace's destination that it needs attention.
             type: object
             description: What has happened.
             default:

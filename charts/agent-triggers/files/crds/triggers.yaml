@@ -96,6 +96,35 @@ spec:
                 - name
                 type: object
                 description: The Agent to run; `default` if unset.
+              provider:
+                maxLength: 40
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: One of the Agent's providers; its first.
+              model:
+                maxLength: 200
+                type: string
+                description: If unset, the Agent's.
+              tools:
+                description: The only tools that it gets, such as Read, mcp__SERVER or mcp__SERVER__TOOL.
+                  If empty, the usual set.
+                items:
+                  maxLength: 128
+                  type: string
+                maxItems: 200
+                type: array
+              skills:
+                description: 'The only skills that load: the Agent''s, or the repository''s.'
+                items:
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 50
+                type: array
+              noMcp:
+                default: false
+                description: Start none of the Agent's MCP servers.
+                type: boolean
               permissionMode:
                 enum:
                 - ReadOnly
@@ -153,6 +182,97 @@ spec:
                 - run
                 type: object
                 description: A cheap check that decides whether a scheduled firing runs the agent.
+              notify:
+                properties:
+                  run:
+                    description: A shell command that gets the run's answer on standard input.
+                    maxLength: 16000
+                    minLength: 1
+                    type: string
+                  env:
+                    description: Its own variables. It gets none of the Agent's.
+                    items:
+                      properties:
+                        name:
+                          description: Its name.
+                          maxLength: 200
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          maxLength: 32000
+                          type: string
+                          description: Its value.
+                        valueFrom:
+                          properties:
+                            secretKeyRef:
+                              properties:
+                                name:
+                                  description: Its name, in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                key:
+                                  description: The key in it.
+                                  maxLength: 253
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Leave the variable unset if it is missing.
+                              required:
+                              - name
+                              - key
+                              type: object
+                              description: A key of a Secret. Its value is redacted from transcripts.
+                            configMapKeyRef:
+                              properties:
+                                name:
+                                  description: Its name, in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                key:
+                                  description: The key in it.
+                                  maxLength: 253
+                                  type: string
+                                optional:
+                                  type: boolean
+                                  description: Leave the variable unset if it is missing.
+                              required:
+                              - name
+                              - key
+                              type: object
+                              description: A key of a ConfigMap.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either secretKeyRef or configMapKeyRef
+                            rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                          description: Where to read its value.
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or valueFrom, not both
+                        rule: '!has(self.value) || !has(self.valueFrom)'
+                      - message: names that start with TRIGGER_ are reserved
+                        rule: '!self.name.startsWith(''TRIGGER_'')'
+                    maxItems: 100
+                    type: array
+                  timeout:
+                    default: 60s
+                    description: How long it may take, from its own start.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a number and a unit, such as 90s, 1h30m, 7d or 2w (a bare number
+                        or 1M is ambiguous)
+                      rule: 'self.matches("^(?: *(?:[0-9]+(?:[.][0-9]+)? *(?:(?i:weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|seconds?|secs?|s)|m)
+                        *)+)$")'
+                    - message: must be at least 1s
+                      rule: '!self.matches("^(?: *0*[0-0](?:[.][0-9]*)? *[sS][A-Za-z ]*|[^1-9]*)$")'
+                required:
+                - run
+                type: object
+                description: A command to run after each result.
               limits:
                 properties:
                   maxRuntime:
@@ -180,6 +300,18 @@ spec:
                         *)+)$")'
                     - message: must be at least 1s
                       rule: '!self.matches("^(?: *0*[0-0](?:[.][0-9]*)? *[sS][A-Za-z ]*|[^1-9]*)$")'
+                  maxTurns:
+                    minimum: 1
+                    type: integer
+                    description: Responses from the model, in all attempts.
+                  maxOutputTokens:
+                    minimum: 1
+                    type: integer
+                    description: Tokens written, in all attempts.
+                  maxCostUsd:
+                    minimum: 0.001
+                    type: number
+                    description: US dollars, in all attempts.
                 type: object
                 description: What one run may use.
                 default: {}

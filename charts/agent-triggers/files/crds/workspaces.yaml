@@ -80,6 +80,17 @@ spec:
                     type: object
                     description: A Secret with `token` (and optionally `username` and `ca.crt`), or with
                       `ssh-privatekey` and `known_hosts`. Only the step that fetches can read it.
+                  pushSecretRef:
+                    properties:
+                      name:
+                        description: Its name, in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: A Secret of the same form, with which ReadWrite runs' git can push.
                 required:
                 - url
                 type: object

@@ -1,11 +1,17 @@
 """What the runner needs from any agent program."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
 
-from agent_triggers.api.protocol import Assignment, Launch, Result
+from agent_triggers.api.protocol import Assignment, Launch, Reason, Result
+from agent_triggers.policy.caps import Meter
+from agent_triggers.runner.gateway import Gateway
 from agent_triggers.runner.reports import Reports
 from agent_triggers.runner.transcript import Transcript
+
+REJECTED = Result(Reason.AUTHENTICATION_FAILED, "The model's provider rejected the credential.")
 
 
 @dataclass(frozen=True)
@@ -14,15 +20,31 @@ class Setting:
 
     launch: Launch
     assignment: Assignment
+    gateway: Gateway
     transcript: Transcript
     reports: Reports
+    meter: Meter
+    metered: Callable[[], None]  # to be called when the meter has moved
+    # Where a parked conversation is found again. It is filled before `ask` for one that resumes,
+    # and the adapter keeps it up to date.
+    bookmark: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def opening(self) -> str:
+        """For a model. Not in the system prompt, which a resumed conversation keeps from before."""
+        facts = f"<run>\n{self.assignment.context}\n</run>"
+        return facts if self.assignment.resumes else f"{facts}\n\n{self.assignment.prompt}"
+
+
+def usage_limit(resets_at: float | None) -> Result:
+    return Result(Reason.USAGE_LIMIT, "The account is at its usage limit.", resets_at=resets_at)
 
 
 class Adapter(Protocol):
     opening: str  # the first thing to ask it
-    can_remind: bool  # whether it can be asked a second thing
     answer: str  # what it last said, however it was stopped
-    usage: dict[str, float] | None
+    # Where it keeps its conversation. One that has none cannot be reminded, or parked.
+    conversation: Path | None
 
     async def ask(self, prompt: str) -> Result | None:
         """Let it work until it stops. Returns a result only if that settles the attempt."""

@@ -5,6 +5,7 @@ import codecs
 import os
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 from agent_triggers.api.protocol import LONGEST_SUMMARY, Reason, Result
 from agent_triggers.runner.adapters.base import Adapter, Setting
@@ -12,6 +13,11 @@ from agent_triggers.runner.transcript import LONGEST_ENTRY, Transcript
 
 # Of a line that never ends, this much is held back, so that no credential is cut in two.
 _HELD_BACK = 8192
+
+
+def shell_script(text: str) -> list[str]:
+    # A script saved on Windows would otherwise fail at every line's end.
+    return ["/bin/sh", "-c", text.removeprefix("\ufeff").replace("\r\n", "\n")]
 
 
 class _Output(asyncio.SubprocessProtocol):
@@ -50,8 +56,7 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 class Command:
-    can_remind = False
-    usage: dict[str, float] | None = None
+    conversation: Path | None = None
 
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
@@ -109,9 +114,7 @@ class Command:
 class Precheck(Command):
     async def ask(self, prompt: str) -> Result:
         self._setting.transcript.write("call", f"$ {prompt}")
-        # Scripts saved on Windows would otherwise fail at every line's end.
-        script = prompt.removeprefix("\ufeff").replace("\r\n", "\n")
-        code = await self._execute(["/bin/sh", "-c", script], "")
+        code = await self._execute(shell_script(prompt), "")
         reason = Reason.CHECK_FAILED if code else Reason.CHECK_PASSED
         return Result(reason, f"The precheck exited with {code}.", exit_code=code)
 

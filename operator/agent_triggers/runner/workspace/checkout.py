@@ -29,10 +29,11 @@ def prepare(order: Checkout, volume: Path) -> list[str]:
     mirror, root, trees = mirror_in(volume), Clone(volume / "root"), volume / "worktrees"
     base = order.base or git("symbolic-ref", "--short", "HEAD", GIT_DIR=str(mirror))
     with locked(trees):
-        if not order.root_busy:
+        busy = _root_is_busy(trees / ".root-writer", order)
+        if not busy:
             remove_stale_locks(root.git_dir)
         _attach(root, mirror, order.url, base)
-        about_root = _update_root(root, base, busy=order.root_busy)
+        about_root = _update_root(root, base, busy=busy)
         kept = worktrees.retire_stale(trees, order, root, mirror, base)
         if order.branch is None:
             return about_root + kept
@@ -45,6 +46,14 @@ def prepare(order: Checkout, volume: Path) -> list[str]:
             _start_branch(tree, root, order.branch, base)
         worktrees.mark(folder, order)
     return [f"You are in a checkout of your own, on the branch {order.branch}.", *kept]
+
+
+def _root_is_busy(record: Path, order: Checkout) -> bool:
+    """The Job knows of the writers before it. A later one has left the time of its launch."""
+    if order.writes_root:
+        record.write_text(str(order.as_of))
+        return False
+    return order.root_busy or (record.exists() and float(record.read_text() or 0) > order.as_of)
 
 
 def _attach(clone: Clone, mirror: Path, url: str, base: str) -> None:

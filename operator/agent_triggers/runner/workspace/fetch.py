@@ -16,7 +16,7 @@ from agent_triggers.runner.workspace.git import (
     run_step,
 )
 
-_HELPER = '!f() { printf \'username=%s\\npassword=%s\\n\' "$GIT_USER" "$GIT_TOKEN"; }; f'
+_HELPER = '!f() { printf \'username=%s\\npassword=%s\\n\' "$GIT_LOGIN" "$GIT_TOKEN"; }; f'
 
 
 def credentials(url: str, secret: Path) -> dict[str, str]:
@@ -32,7 +32,7 @@ def credentials(url: str, secret: Path) -> dict[str, str]:
     if token := read("password") or read("token"):
         address = urlsplit(url)
         variables |= {
-            "GIT_USER": read("username") or "x-access-token",
+            "GIT_LOGIN": read("username") or "x-access-token",
             "GIT_TOKEN": token,
             # For this host alone, so that a redirect gets nothing.
             "GIT_CONFIG_COUNT": "1",

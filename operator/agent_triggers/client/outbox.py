@@ -1,0 +1,59 @@
+"""The verbs on drafts."""
+
+import json
+
+from agent_triggers.api import kinds, names
+from agent_triggers.api.draft import SETTLED
+from agent_triggers.api.errors import UserError
+from agent_triggers.api.kinds import Json
+from agent_triggers.client.connection import Connection
+from agent_triggers.kube.errors import ConflictError
+
+
+def ls(cluster: Connection, *, settled_too: bool, everywhere: bool) -> list[Json]:
+    waiting = {} if settled_too else {"labelSelector": f"!{names.OUTCOME}"}
+    found = cluster.items(kinds.DRAFT, everywhere=everywhere, **waiting)
+    return sorted(found, key=lambda draft: draft["metadata"]["creationTimestamp"])
+
+
+def find(cluster: Connection, name: str) -> Json:
+    draft = cluster.get(kinds.DRAFT, name.strip().lower() or "-")
+    if draft is None:
+        raise UserError(f"no draft {name!r} in namespace {cluster.namespace}")
+    return draft
+
+
+def _change(cluster: Connection, draft: Json, **spec: str) -> Json:
+    """Only if the draft is still as it was read: nobody sends what they have not seen."""
+    metadata = draft["metadata"]
+    if decision := draft["spec"].get("decision"):
+        raise UserError(f"{metadata['name']} has already been decided: {decision}")
+    change = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "spec": spec}
+    try:
+        return cluster.patch(kinds.DRAFT, metadata["name"], change)
+    except ConflictError:
+        current = find(cluster, metadata["name"])
+        if current["spec"] != draft["spec"]:
+            raise UserError(f"{metadata['name']} has just been changed; look at it again") from None
+        return _change(cluster, current, **spec)
+
+
+def edit(cluster: Connection, draft: Json, text: str) -> Json:
+    try:
+        arguments = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"the arguments are not JSON: {error}") from None
+    if not isinstance(arguments, dict):
+        raise UserError("the arguments must be a JSON object")
+    return _change(cluster, draft, arguments=json.dumps(arguments, ensure_ascii=False))
+
+
+def reject(cluster: Connection, draft: Json) -> Json:
+    return _change(cluster, draft, decision="Reject")
+
+
+def send(cluster: Connection, draft: Json) -> Json:
+    """The draft once its call has been made, or has failed."""
+    decided = _change(cluster, draft, decision="Send")
+    states = [] if cluster.dry_run else cluster.follow(kinds.DRAFT, decided)
+    return next((each for each in states if each["status"].get("phase") in SETTLED), decided)

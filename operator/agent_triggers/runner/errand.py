@@ -1,0 +1,91 @@
+"""An errand's program: claim it, do it, and say how it went."""
+
+import asyncio
+import json
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+
+from agent_triggers.api.protocol import (
+    LAUNCH_VARIABLE,
+    LONGEST_SUMMARY,
+    Launch,
+    Reason,
+    Result,
+    Server,
+    decode,
+)
+from agent_triggers.policy.redaction import Redactor
+from agent_triggers.policy.transcripts import printable
+from agent_triggers.runner import termination
+from agent_triggers.runner.adapters.command import shell_script
+from agent_triggers.runner.gateway import Gateway
+
+_TAIL_BYTES = 64 * 1024
+
+
+def notify(launch: Launch) -> Result:
+    with tempfile.TemporaryFile() as output:
+        try:
+            code = subprocess.run(
+                shell_script(launch.command[0]),
+                input=launch.input.encode(),
+                stdout=output,
+                stderr=output,
+                timeout=launch.seconds,
+                check=False,
+            ).returncode
+            reason = Reason.ERRAND_FAILED if code else Reason.DONE
+            result = Result(reason, f"The notify command exited with {code}.", exit_code=code)
+        except subprocess.TimeoutExpired:
+            result = Result(
+                Reason.ERRAND_FAILED, f"The notify command took over {launch.seconds}s."
+            )
+        output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
+        return replace(result, answer=output.read().decode(errors="replace"))
+
+
+async def send(launch: Launch) -> Result:
+    from agent_triggers.runner import mcp_servers  # slow to import, and notify has no use for it
+
+    server, result, asked = decode(Server, launch.servers[0]), None, False
+    try:
+        arguments = dict(json.loads(launch.input))
+        variables = mcp_servers.take_variables(server)
+        async with (
+            asyncio.timeout(launch.seconds),
+            mcp_servers.connect(server, variables) as session,
+        ):
+            asked = True
+            answer = await session.call_tool((server.callable or [""])[0], arguments)
+            text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in answer.content)
+            result = Result(Reason.DONE, answer=text)
+            if answer.isError:
+                result = Result(
+                    Reason.ERRAND_FAILED, f"The tool answered: {text[:500]}", answer=text
+                )
+    except Exception as error:  # a server can fail in any way, even while it is being closed
+        outcome = "It may have been made" if asked else "The call was not made"
+        result = result or Result(Reason.ERRAND_FAILED, f"{outcome}: {mcp_servers.cause(error)}")
+    return result
+
+
+def main() -> int:
+    launch = decode(Launch, json.loads(os.environ.pop(LAUNCH_VARIABLE)))
+    gateway = Gateway(launch)
+    redact = Redactor(
+        [gateway.token, *(os.environ.get(name, "") for name in launch.secret_variables)]
+    )
+    gateway.claim_or_exit("errand")
+    result = notify(launch) if launch.runtime == "Notify" else asyncio.run(send(launch))
+    answer = redact(result.answer).strip()[-LONGEST_SUMMARY:]
+    result = replace(result, message=redact(result.message), answer=answer, finished_at=time.time())
+    termination.leave(termination.fitted(result))
+    print(printable(f"{result.answer}\n{result.message}".strip()))
+    return int(result.reason != Reason.DONE)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
