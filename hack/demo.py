@@ -50,7 +50,7 @@ def main(live):
         services.start_model()
         key, endpoint = (
             "made-up-key",
-            ["--env", f"ANTHROPIC_BASE_URL={services.script('demo', SCRIPT)}"],
+            ["--base-url", services.script("demo", SCRIPT)],
         )
     print(f"\n{banner}")
     show("trigger", "agent", "add", "--api-key-file", "-", *endpoint, stdin=key)

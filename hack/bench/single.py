@@ -17,9 +17,9 @@ from bench.timing import (
 )
 from testbed import services
 from testbed.cluster import Space, until
+from testbed.services import PYTHON
 
 ROUNDS = 5
-PYTHON = "/opt/agent-triggers/bin/python"
 # The same agent with no operator: as the SDK starts it, and as its own command line does.
 WITH_SDK = """
 import anyio, claude_agent_sdk as sdk

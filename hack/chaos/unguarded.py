@@ -7,7 +7,7 @@ import asyncio
 import os
 
 from agent_triggers.api import names
-from agent_triggers.gateway import run_api
+from agent_triggers.gateway import access, run_api
 from agent_triggers.kube.leader import Leadership
 from agent_triggers.kube.store import Store
 
@@ -38,4 +38,4 @@ Leadership._try_to_hold, Leadership._keep_holding = hold_for_ever, never_let_go
 names.slot_name = lambda trigger, uid, slot, **skip: slot_name(trigger, uid + SALT, slot, **skip)
 Store.write_status = write_regardless
 # 4. Every pod of an attempt holds its claim.
-run_api._holder = lambda request, caller: "anyone"
+run_api.holder_of = access.holder_of = lambda request, caller: "anyone"

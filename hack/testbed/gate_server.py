@@ -70,6 +70,6 @@ class Server(ThreadingHTTPServer):
 
 if __name__ == "__main__":
     server, tls = Server(("", 8443), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain("/code/tls.crt", "/code/tls.key")
+    tls.load_cert_chain("testbed/tls.crt", "testbed/tls.key")
     server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.serve_forever()

@@ -11,6 +11,7 @@ from testbed.cluster import DEPLOYMENT, SYSTEM, Space, call, until
 TESTBED = Space("agent-triggers-testbed")
 MODEL_URL = f"http://model.{TESTBED.name}.svc:8080"
 GIT_HOST = f"git.{TESTBED.name}.svc"
+PYTHON = "/opt/agent-triggers/bin/python"
 RESTRICTED = {
     "runAsNonRoot": True,
     "runAsUser": 1000,
@@ -26,16 +27,21 @@ def image(target):
     return pod["containers"][0]["image"].replace("/operator:", f"/{target}:")
 
 
-def serve(name, script, *, in_image=None, ports=(8080,), files=None):
+def source(name):
+    return (Path(__file__).parent / name).read_text()
+
+
+def serve(name, script, *, in_image=None, ports=(8080,), files=None, python="python3"):
     """Run one of this folder's servers behind a Service of that name."""
-    files = {"server.py": (Path(__file__).parent / script).read_text()} | (files or {})
+    files = {"server.py": source(script)} | (files or {})
     labels = {"app": name}
     container = {
         "name": name,
         "image": in_image or image("operator"),
-        "command": ["python3", "-u", "/code/server.py"],
+        "command": [python, "-u", "-m", "testbed.server"],
+        "workingDir": "/code",
         "readinessProbe": {"tcpSocket": {"port": ports[0]}, "periodSeconds": 1},
-        "volumeMounts": [{"name": "code", "mountPath": "/code"}],
+        "volumeMounts": [{"name": "code", "mountPath": "/code/testbed"}],
     }
     template = {
         "metadata": {
@@ -70,7 +76,8 @@ def start_model():
         with suppress(RuntimeError):
             return seen("nothing") == []
 
-    serve("model", "model_server.py")
+    wires = {name: source(name) for name in ("anthropic_wire.py", "openai_wire.py")}
+    serve("model", "model_server.py", files=wires)
     until(answers, "the scripted model")
 
 
@@ -105,4 +112,5 @@ def complete(summary, **more):
 
 if __name__ == "__main__":
     serve("git", "git_server.py", in_image=sys.argv[1], ports=(8080, 2222))
+    serve("desk", "mcp_server.py", in_image=image("agent"), python=PYTHON)
     start_model()

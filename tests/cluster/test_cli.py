@@ -123,8 +123,11 @@ def test_run_wait_fails_when_the_run_does(space):
         (["pause", "No Such"], "no Trigger 'No Such'"),
         (["ls", "--context", "absent"], "absent"),
         (["add", "Hi", "--in", "1h", "-n", "absent"], 'namespaces "absent" not found'),
-        (["add", "Hi", "--in", "1h", "--root"], "spec: root needs a workspaceRef"),
-        (["add", "Hi", "--in", "1h", "--name", "Not Legal"], "metadata.name"),
+        (
+            ["add", "Hi", "--in", "1h", "--write", "--workspace", "a", "--worktree", "a..b"],
+            "spec.worktree.branch: is not a name",
+        ),
+        (["add", "Hi", "--in", "1h", "--name", "Not Legal"], "a name is lower-case"),
     ],
 )
 def test_an_error_is_one_line(arguments, complaint):

@@ -176,3 +176,33 @@ def test_the_namespace_cap_queues_runs_in_order(space):
     assert space.marks() == order
     for earlier, later in pairwise(attempts):
         assert instant(earlier["finishedAt"]) <= instant(later["createdAt"])
+
+
+def test_deleting_a_working_run_frees_its_turn_only_once_its_agent_has_stopped(space):
+    space.shell()
+    linger = f"trap 'sleep 4; {space.mark('stopped')}; exit' TERM; {space.mark('first')}; sleep 99"
+    space.trigger(
+        "main", f"case $TRIGGER_RUN in manual*) {space.mark('second')};; *) {linger};; esac"
+    )
+    until(space.marks)
+    working, _ = space.runs("main")[0], space.start("main")
+
+    space.delete(kinds.RUN, working["metadata"]["name"])
+
+    assert until(lambda: len(marks := space.marks()) == 3 and marks) == [
+        "first",
+        "stopped",
+        "second",
+    ]
+
+
+def test_a_run_that_a_quota_refuses_shows_on_its_trigger_and_fires_later(space):
+    space.create(QUOTA, "none", spec={"hard": {"count/triggerruns.agenttriggers.dev": "0"}})
+    until(lambda: space.get(QUOTA, "none")["status"].get("used"))
+    space.shell()
+    space.trigger("main", when={"after": "2s"})
+
+    space.await_trigger("main", lambda t: condition(t, "Stalled").get("reason") == "RunRefused")
+    space.delete(QUOTA, "none")
+
+    assert phase(space.await_run("main")) == "Succeeded"

@@ -18,7 +18,7 @@ def checked(space, name):
 
 
 def test_exit_0_runs_the_agent_and_the_check_holds_no_model_credential(space):
-    space.claude(complete("Ran."))
+    space.agent(complete("Ran."))
     space.trigger("main", "Go", precheck={"run": 'test -z "$ANTHROPIC_API_KEY"\r\ntrue\r\n'})
 
     status = space.await_run("main")["status"]

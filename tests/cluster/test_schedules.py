@@ -192,6 +192,7 @@ def test_a_bad_schedule_stalls_only_its_own_trigger_until_it_is_mended(space):
     assert "never fire" in stall("february")["message"]
     assert "when.timezone" in stall("mars")["message"]
     assert phase(space.await_run("fine")) == "Succeeded"
+    assert space.run_now("february")["status"]["reason"] == "InvalidSpec"
     mended = space.edit("mars", when={"timezone": "europe/berlin"})
     assert condition(mended, "Ready")["message"] == "Fires cron @daily (Europe/Berlin)"
 

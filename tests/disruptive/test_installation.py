@@ -66,7 +66,7 @@ def s3(tmp_path):
 
 def test_a_bucket_can_be_the_archive(space, s3, reinstall):
     filer, credentials = s3
-    options = {"endpoint": f"http://{NODE}:8333", "region": "test", "allow_http": True}
+    options = {"endpoint": f"http://{NODE}:8333", "region": "test"}
     values = {
         "archive": {"bucket": "s3://archive/prefix", "bucketOptions": options},
         "operator": {"env": [{"name": k, "value": v} for k, v in credentials.items()]},

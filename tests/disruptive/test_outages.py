@@ -4,7 +4,9 @@ from agent_triggers.api import kinds, names
 from agent_triggers.kube.leader import DURATION
 from testbed import faults
 from testbed.cluster import SYSTEM, instant, slots_of, until
-from tests.support.tenant import DONE, phase
+from testbed.services import bash, complete
+from tests.support.limits import accounts
+from tests.support.tenant import DONE, Tenant, phase
 
 
 def test_a_leader_that_shuts_down_hands_over_without_waiting_for_its_lease(space):
@@ -68,3 +70,25 @@ def test_runs_report_while_the_archive_is_down_and_their_transcripts_follow(spac
         assert "the archive does not answer" in space.cli("log", "main", check=False).stderr
 
     until(lambda: "kept-42" in space.cli("log", "main", check=False).stdout, "the transcript")
+
+
+def test_parked_runs_resume_across_a_restart_of_the_operator(space):
+    codex = Tenant.fresh("test")
+    codex.runtime = "Codex"
+    try:
+        for each in (space, codex):
+            steps = [{"text": "REMEMBER-THIS"} | bash("true"), complete("Resumed.") | {"limit": 20}]
+            each.agent(*steps, accounts=accounts(each, "only"))
+            each.trigger("main", "Go", retry={"attempts": 1})
+        for each in (space, codex):
+            each.await_run("main", "Parked")
+
+        with faults.scaled_to_zero(names.PRODUCT):
+            pass
+
+        for each in (space, codex):
+            assert each.await_run("main")["status"]["summary"] == "Resumed."
+            assert each.told().count("REMEMBER-THIS") == 1
+            assert len(each.model_requests()) == 4
+    finally:
+        codex.remove()

@@ -16,6 +16,13 @@ def space():
         tenant.remove()
 
 
+@pytest.fixture(params=["ClaudeCode", "Codex"])
+def both(space, request):
+    """The same namespace, once for each real agent program."""
+    space.runtime = request.param
+    return space
+
+
 @pytest.fixture
 def repository(space):
     return Repository(space.name)

@@ -1,7 +1,9 @@
 """A repository on the git server in the cluster."""
 
+import base64
 from functools import cached_property
 
+from agent_triggers.api import kinds
 from testbed.git_server import TOKEN
 from testbed.services import GIT_HOST, TESTBED
 
@@ -28,6 +30,25 @@ class Repository:
             f"git -c user.name=test -c user.email=test@example.com commit -qm {text};"
             "git push -q origin HEAD:trunk; git rev-parse HEAD"
         ).strip()
+
+    def commit_files(self, files):
+        for path, text in files.items():
+            encoded = base64.b64encode(text.encode()).decode()
+            self._run(
+                f"cd {self._clone}; mkdir -p $(dirname {path}); echo {encoded} | base64 -d > {path}"
+            )
+        return self.commit("README.md", "files")
+
+    def branches(self):
+        return self._run(f"git -C {self._bare} branch --format='%(refname:short)'").split()
+
+    def workspace(self, space, *, push=False, **spec):
+        """Make the Workspace `app` for it, and return the setting that uses that."""
+        space.create(kinds.SECRET, "git", stringData={"token": self.token})
+        git = {"url": self.http_url, "secretRef": {"name": "git"}}
+        git |= {"pushSecretRef": {"name": "git"}} if push else {}
+        space.create(kinds.WORKSPACE, "app", spec={"git": git} | spec)
+        return {"workspaceRef": {"name": "app"}}
 
     @cached_property
     def private_key(self):

@@ -1,11 +1,12 @@
 """A namespace as one of the product's users sees it."""
 
+import json
 import textwrap
 from datetime import timedelta
 
 from agent_triggers.api import kinds, names
 from agent_triggers.api.run import FINAL_PHASES
-from testbed import services
+from testbed import anthropic_wire, openai_wire, services
 from testbed.cluster import Space, instant, until
 
 API_KEY = "made-up-api-key-0123456789"
@@ -24,19 +25,37 @@ def condition(item, kind):
 
 
 class Tenant(Space):
+    runtime = "ClaudeCode"
+
     def shell(self, name="default", **spec):
         """An Agent that runs its prompt as a script."""
         self.create(kinds.AGENT, name, spec={"runtime": "Command", "command": ["sh"]} | spec)
 
-    def claude(self, *steps, name="default", **spec):
-        """The real Claude Code, talking to a model that answers with these steps."""
+    def agent(self, *steps, name="default", **spec):
+        """A real agent program, `self.runtime`, talking to a model that answers with these steps."""
         url = services.script(self.name, steps)
         self.create(kinds.SECRET, f"{name}-key", stringData={"api-key": API_KEY + "\n"})
         own = {
+            "runtime": self.runtime,
             "accounts": [{"secretRef": {"name": f"{name}-key"}}],
-            "env": [{"name": "ANTHROPIC_BASE_URL", "value": url}],
+            "providers": [{"name": "scripted", "baseUrl": url}],
         }
         self.create(kinds.AGENT, name, spec=own | spec)
+
+    def secret(self, variable, value):
+        """A variable whose value is in a Secret of its own."""
+        name = f"secret-{names.digest(value)}"
+        self.create(kinds.SECRET, name, stringData={"token": value})
+        return {"name": variable, "valueFrom": {"secretKeyRef": {"name": name, "key": "token"}}}
+
+    def told(self, request=-1):
+        """All that one request to the model held, as text."""
+        return json.dumps(self.model_requests()[request]["body"])
+
+    def tool_results(self):
+        """What the model was told of each step, in order."""
+        wire = openai_wire if self.runtime == "Codex" else anthropic_wire
+        return [wire.progress(each["body"])[1] for each in self.model_requests()[1:]]
 
     def model_requests(self):
         return [each for each in services.seen(self.name) if "body" in each]
@@ -123,7 +142,7 @@ class Tenant(Space):
         }
 
     def check_conditions(self):
-        for kind in (kinds.TRIGGER, kinds.RUN, kinds.AGENT, kinds.WORKSPACE):
+        for kind in (kinds.TRIGGER, kinds.RUN, kinds.AGENT, kinds.WORKSPACE, kinds.DRAFT):
             for item in self.items(kind):
                 assert "finalizers" not in item["metadata"]
                 if item["status"]["observedGeneration"] < 0:

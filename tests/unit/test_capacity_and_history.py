@@ -43,6 +43,12 @@ def test_skips_and_runs_that_need_attention_have_allowances_of_their_own():
     assert {run.name for run in surplus(runs, 2, at(hours=1))} == {"1", "4", "5"}
 
 
+def test_broken_checks_do_not_push_out_a_failed_run():
+    flag = {names.NEEDS_ATTENTION: "true"}
+    runs = [finished(0, "Failed", **flag), finished(1, "Skipped", **flag)]
+    assert surplus(runs, 1, at(hours=1)) == []
+
+
 def test_a_run_is_not_pruned_before_the_cursor_has_passed_its_slot():
     runs = [finished(minute, "Succeeded") for minute in range(4)]
     assert [run.name for run in surplus(runs, 1, at(minutes=1))] == ["1", "0"]

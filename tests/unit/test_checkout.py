@@ -33,9 +33,13 @@ class Volume:
         self._clock = itertools.count()
         sh(path, f"mkdir mirror root worktrees; git init -qb main origin; cd origin; {commit('a')}")
 
-    def start(self, run="reader", branch=None, base=None, busy=False, in_use=(), as_of=None):
+    def start(
+        self, run="reader", branch=None, base=None, busy=False, in_use=(), as_of=None, writes=False
+    ):
         moment = next(self._clock) if as_of is None else as_of
-        order = Checkout(str(self.origin), base, run, run, branch, busy, moment, list(in_use))
+        order = Checkout(
+            str(self.origin), base, run, run, branch, busy, moment, list(in_use), writes
+        )
         fetch(order, self.path)
         self.notes = " ".join(prepare(order, self.path))
         return self.path / "worktrees" / run / "tree" if branch else self.root
@@ -90,6 +94,14 @@ def test_the_root_is_left_alone_under_a_writer_and_recovers_from_a_killed_git(vo
         ".git/index.lock", ".:", "a", "b",
     ]  # fmt: skip
     assert sh(volume.start(), "ls").split() == ["a", "b"]
+
+
+def test_a_slow_pod_leaves_the_root_to_a_writer_that_was_launched_after_it(volume):
+    sh(volume.start("writer", as_of=10, writes=True), "touch .git/index.lock")
+    sh(volume.origin, commit("b"))
+
+    assert sh(volume.start(as_of=5), "ls; test -e .git/index.lock") == "a"
+    assert sh(volume.start(as_of=20), "ls") == "a\nb"
 
 
 def test_a_stale_worktree_goes_and_every_kind_of_work_in_it_stays(volume):

@@ -57,6 +57,13 @@ def test_add_writes_the_users_zone_and_reads_a_prompt_as_windows_saves_it():
         ("add Hi --at 2020-01-01T09:00", "has already passed"),
         ("add Hi --in 1h --max-runtime 1M", "limits.maxRuntime"),
         ("add - --in 1h", "the prompt is empty"),
+        ("add Hi --in 1h --root", "root needs a workspaceRef"),
+        (
+            "workspace add app https://me:token@example.com/a --dry-run",
+            "must not hold a credential",
+        ),
+        ("workspace add app https://example.com/a --size 10GB --dry-run", "like 10Gi"),
+        ("ls --kubeconfig /etc/passwd", "cannot use the kubeconfig"),
         ("next --cron @reboot", "the macros are"),
         ("agent add", "no API key"),
         ("complete --summary done", "only inside a run"),
@@ -71,6 +78,11 @@ def test_an_error_is_one_line_and_a_failing_exit(arguments, complaint):
     (line,) = errors.splitlines()
     assert (code > 0, output, line[:7]) == (True, "", "error: ")
     assert complaint in line
+
+
+def test_a_zone_variable_is_honoured_or_refused_and_never_ignored():
+    assert "Europe/Berlin" in cli("next", "--cron", "@daily", zone="europe/berlin")[1]
+    assert "pass --timezone" in cli("next", "--cron", "@daily", zone="JST-9")[2]
 
 
 def test_help_loads_nothing_heavy():

@@ -116,7 +116,7 @@ def test_watches_time_out_list_in_chunks_and_select_on_the_server():
     assert watching.connect_timeout < watching.server_timeout < watching.client_timeout
     assert watching.chunk_size
     selected = {selector.any_name for selector in watching.label_selectors}
-    assert selected == {"triggerruns", "jobs", "pods", "leases"}
+    assert selected == {"triggerruns", "triggerdrafts", "jobs", "pods", "leases"}
 
 
 def test_the_cache_takes_no_stale_event_for_news():

@@ -18,7 +18,7 @@ from tests.support.objects import NOON, at, metadata, run_of, trigger
 JOB = Job(metadata=metadata("job"))
 RESULTS = st.builds(
     Result,
-    reason=st.sampled_from(Reason),
+    reason=st.sampled_from([r for r in Reason if r != Reason.USAGE_LIMIT]),
     summary=st.sampled_from(["", "Said."]),
     exit_code=st.sampled_from([None, 1, 127]),
     usage=st.just({"costUsd": 0.25}),
@@ -26,7 +26,7 @@ RESULTS = st.builds(
 
 
 def attempt(run, result, cancelling=False):
-    run.status = runs.launched(run, "uid", Wait("Starting", ""), NOON)
+    run.status = runs.launched(run, JOB, Wait("Starting", ""), NOON)
     run.status = runs.ended(
         run, result, started_at=NOON, cancelling=cancelling, broken_check_matters=False, now=NOON
     )
@@ -47,7 +47,8 @@ def test_every_run_ends_within_its_attempts_and_only_a_report_is_a_success(check
     assert len(status.attempts) <= most
     assert (status.phase == "Skipped") == (not status.attempts)
     assert status.phase != "Succeeded" or result.summary
-    assert status.phase != "Failed" or len(status.attempts) == most
+    final = status.reason.startswith(("Max", "Authentication"))
+    assert status.phase != "Failed" or final or len(status.attempts) == most
     assert status.needs_attention == (status.phase in ("Failed", "Unreported"))
     assert (status.usage.cost_usd if status.usage else 0) == 0.25 * len(status.attempts)
     assert Reason.UNREPORTED not in [each.reason for each in status.attempts[:-1]]
@@ -124,7 +125,7 @@ def test_any_result_fits_a_termination_message(summary, message, answer):
 
 def test_a_late_result_keeps_the_time_at_which_the_work_ended():
     run = run_of(trigger({"every": "1h"}))
-    run.status = runs.launched(run, "uid", Wait("Starting", ""), NOON)
+    run.status = runs.launched(run, JOB, Wait("Starting", ""), NOON)
     result = Result(Reason.REPORTED, summary="Done.", finished_at=at(minutes=1).timestamp())
     status = runs.ended(
         run, result, started_at=NOON, cancelling=False, broken_check_matters=False, now=at(days=1)

@@ -53,6 +53,7 @@ def test_state_comes_back_as_it_was_less_its_links(tmp_path):
 
     assert sorted(path.name for path in second.rglob("*")) == ["empty", "sub", "é.sh"]
     assert (second / "sub/é.sh").read_bytes() == b"\xff\r\n"
+    assert (second / "sub/é.sh").stat().st_mtime_ns == (first / "sub/é.sh").stat().st_mtime_ns
     assert state.pack(second) == state.pack(first)
 
 

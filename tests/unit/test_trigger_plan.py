@@ -149,6 +149,42 @@ def test_slots_wait_for_a_missing_agent_and_say_so():
     assert line.skips() == [("NotReady", 2)]
 
 
+def test_a_spell_of_being_invalid_makes_no_slots():
+    line = Timeline({"cron": "0 9 * * *"}, suspend=True)
+    line.edit(at(days=9), suspend=False, when={"cron": "0 9 * * *", "timezone": "Mars"})
+    assert line.edit(at(days=10), when={"cron": "0 9 * * *"}) is None
+    assert not line.missed
+
+
+@pytest.mark.parametrize("change", [{"suspend": True}, {"when": {"every": "2h"}}])
+@pytest.mark.parametrize("reason", ["NotReady", "Overlap"])
+def test_slots_that_were_held_up_are_counted_before_a_pause_or_an_edit(change, reason):
+    line = Timeline(HOURLY)
+    if reason == "NotReady":
+        line.problem = stalled("AgentNotFound", "")
+    else:
+        line.waiting = run_of(line.trigger, None)
+    line.look(at(minutes=1))
+    line.edit(at(hours=5, minutes=30), **change)
+    assert line.skips() == [(reason, 5)]
+
+
+def test_slots_before_an_edit_that_nobody_saw_are_counted_and_do_not_fire():
+    edited = trigger(HOURLY)
+    edited.metadata.generation = 2
+    decided = plan(edited, active=None, waiting=None, problem=None, now=at(hours=2))
+    assert (decided.slot, decided.status.missed[0].count) == (None, 2)
+
+
+def test_a_completed_one_shot_that_loses_its_cursor_does_not_fire_again():
+    line = Timeline({"after": "0s"})
+    line.end(NOON)
+    line.look(NOON)
+    line.trigger.metadata.annotations = {k: v for k, v in mirrored(line.trigger).items() if v}
+    line.status.cursor = None
+    assert (line.look(at(hours=1)), line.status.phase) == (None, "Completed")
+
+
 def test_only_re_arming_clears_a_failure_and_it_is_done_once():
     line = Timeline(HOURLY, retry={"toleratedFailures": 1})
     for hour, phase in enumerate(["Failed", "Succeeded", "Failed", "Failed"], 1):

@@ -90,7 +90,7 @@ class Context:
         """Whether a deleted run's agent may not have stopped yet. Its Lease went with it."""
         patience = clock.now() - timedelta(seconds=self.config.runs.lease_seconds)
         return any(
-            pod.status.phase == "Running" and not pod.over
+            not pod.over  # one that still shows as Pending may be at work already
             for pod in self.cache.pods.under(run)
             if (pod.metadata.deletion_timestamp or clock.now()) > patience
         )
