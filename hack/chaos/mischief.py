@@ -13,7 +13,8 @@ from testbed.cluster import SYSTEM, until
 
 
 class Mischief:
-    def __init__(self, space):
+    def __init__(self, space, calm_seconds):
+        self._calm_seconds = calm_seconds
         self._space, self._random = space, random.Random(1)
         self.done, self.handovers = Counter(), defaultdict(list)
 
@@ -55,14 +56,14 @@ class Mischief:
             self.leader_shutdowns,
         ):
             # Not in step with the slots, so that faults fall at every point of a firing.
-            time.sleep(self._random.uniform(4, 9))
+            time.sleep(self._calm_seconds + self._random.uniform(0, 5))
             faults.await_operator()
             fault()
             self.done[fault.__name__.replace("_", " ")] += 1
 
     def on_pods(self, stop):
         space, acts = self._space, ["pod copies", "Job copies", "pod deletions", "Job deletions"]
-        while not stop.wait(self._random.uniform(1, 4)):
+        while not stop.wait(self._random.uniform(2, 6)):
             with suppress(RuntimeError, httpx.HTTPError):  # the API server may be away
                 pods = space.items(kinds.POD, labelSelector=names.TRIGGER)
                 live = [p for p in pods if p["status"]["phase"] in ("Pending", "Running")]

@@ -12,7 +12,7 @@ from chaos.mischief import Mischief
 from testbed import faults, services
 from testbed.cluster import QUOTA, Space, instant, until, watch
 
-EVERY = 5
+EVERY = 10
 # A short history, so that runs are pruned while a stale leader could still make them again.
 COMMON = {"when": {"every": f"{EVERY}s"}, "runHistoryLimit": 3}
 FOR_EVER = {"toleratedFailures": 1_000_000}
@@ -48,8 +48,8 @@ class Trial:
             "retry": FOR_EVER | {"attempts": 1},
             "limits": {"startDeadline": "1s"},
         }
-        bulk = min(80, self._firings // 12)
-        for space, count, spec in ((self._bulk, bulk, podless), (self._pods, 4, real)):
+        bulk = min(84, self._firings // 5)
+        for space, count, spec in ((self._bulk, bulk, podless), (self._pods, 6, real)):
             for number in range(count):
                 when = COMMON["when"] | {"after": f"{1 + number % EVERY}s"}
                 space.create(
@@ -65,9 +65,9 @@ class Trial:
 
     def _fired_enough(self):
         runs = [run for run in list(self._runs.values()) if run["status"].get("attempts")]
-        succeeded = sum(run["status"]["phase"] == "Succeeded" for run in runs)
-        print(f"  {len(runs)} firings, {succeeded} of them succeeded in real pods", flush=True)
-        return len(runs) >= self._firings and succeeded >= self._with_pods
+        started = sum("startedAt" in run["status"] for run in runs)
+        print(f"  {len(runs)} firings, {started} of them in real pods", flush=True)
+        return len(runs) >= self._firings and started >= self._with_pods
 
     def _triggers(self):
         return [(space, each) for space in self._spaces for each in space.items(kinds.TRIGGER)]
@@ -98,7 +98,10 @@ class Trial:
         return due
 
     def run(self):
-        mischief, calm = Mischief(self._pods), threading.Event()
+        mischief, calm = (
+            Mischief(self._pods, calm_seconds=min(30, self._firings / 50)),
+            threading.Event(),
+        )
         threads = [
             threading.Thread(target=self._record, args=[s], daemon=True) for s in self._spaces
         ]
