@@ -66,6 +66,18 @@ def test_the_destination_hears_of_all_that_needs_attention_and_nothing_else(spac
     ]
 
 
+def test_the_destination_hears_of_a_trigger_that_can_no_longer_fire(space):
+    space.create(kinds.SECRET, "hook", stringData=destination(space))
+    space.shell()
+    space.trigger("main", when=NEVER)
+    space.run_now("main")
+
+    space.delete(kinds.AGENT, "default")
+
+    (heard,) = map(json.loads, until(space.marks))
+    assert (heard["phase"], heard["reason"]) == ("Stalled", "AgentNotFound")
+
+
 def test_a_destination_that_fails_is_tried_again_and_slack_gets_plain_text(space):
     data = destination(space) | {"format": "Slack"}
     space.shell()

@@ -10,6 +10,7 @@ from agent_triggers.api.protocol import Reason, Result
 from agent_triggers.api.settings import RunSettings
 from agent_triggers.policy import accounts, rights, runs
 from agent_triggers.policy.attempts import Wait
+from agent_triggers.policy.briefing import assignment
 from agent_triggers.policy.grants import Grants
 from agent_triggers.runner.instructions import inert_skill, with_instructions
 from tests.support.objects import NOON, at, metadata, run_of, trigger
@@ -88,6 +89,15 @@ def test_parking_spends_no_retry_and_its_waits_and_their_number_are_bounded():
     assert end(run, Result(Reason.AGENT_FAILED)).phase == "Retrying"
     phases = [end(run, Result(Reason.USAGE_LIMIT)).phase for _ in range(13)]
     assert phases == ["Parked"] * 12 + ["Failed"]
+
+
+def test_a_saved_conversation_outlasts_an_attempt_that_could_not_start():
+    run = run_of(trigger({"every": "1h"}))
+    end(run, Result(Reason.USAGE_LIMIT, saved=True))
+    end(run, Result(Reason.CANNOT_START))
+    assert assignment(run, 3, lease_seconds=1, state="").resumes == 1
+    end(run, Result(Reason.TIMEOUT, usage={"turns": 1}))
+    assert assignment(run, 4, lease_seconds=1, state="").resumes == 0
 
 
 def test_a_failed_attempt_that_used_up_a_cap_is_not_retried():

@@ -29,6 +29,11 @@ def test_a_credential_is_masked_as_programs_print_it(shown):
     assert Redactor([f"{SECRET}\n", "true"])(f"true {shown}").startswith("true [redacted]")
 
 
+def test_masked_data_is_still_data():
+    masked = Redactor(["123456", 'é"quoted']).within({"id": 1234567, "texts": ['an é"quoted key']})
+    assert masked == {"id": 1234567, "texts": ["an [redacted] key"]}
+
+
 def test_a_variables_value_is_never_read_as_a_template():
     assert fill("{{A}} {{ B }} {{C}}", {"A": r"{{B}}\1", "B": "b"}) == r"{{B}}\1 b {{C}}"
 

@@ -103,17 +103,28 @@ def edit(
     if values and file:
         raise UserError("use --set or --file, not both")
     if values:
-        text = json.dumps(json.loads(draft["spec"]["arguments"]) | pairs("--set", values))
+        text = json.dumps(
+            outbox.parse_arguments(draft["spec"]["arguments"]) | pairs("--set", values)
+        )
     else:
         text = read_text(file) if file else _in_editor(_arguments(draft))
     confirm(flags, outbox.edit(flags.cluster, draft, text), f"Edited {name}")
 
 
-def send(flags: Flags, name: Draft) -> None:
+def send(
+    flags: Flags,
+    name: Draft,
+    again: Annotated[bool, Option("--again", help="Send a copy of one that failed.")] = False,
+) -> None:
     """Make a draft's call, once, and print the tool's answer."""
     from agent_triggers.client import outbox
 
-    draft = outbox.send(flags.cluster, outbox.find(flags.cluster, name))
+    draft = outbox.find(flags.cluster, name)
+    if again:
+        draft = outbox.restage(flags.cluster, draft)
+        name = draft["metadata"]["name"]
+    if not (again and flags.cluster.dry_run):
+        draft = outbox.send(flags.cluster, draft)
     call = draft["status"].get("call", {})
     if draft["status"].get("phase") == "Failed":
         raise UserError(f"{name} failed: {call.get('message')}")

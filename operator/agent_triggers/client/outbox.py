@@ -38,18 +38,36 @@ def _change(cluster: Connection, draft: Json, **spec: str) -> Json:
         return _change(cluster, current, **spec)
 
 
-def edit(cluster: Connection, draft: Json, text: str) -> Json:
+def parse_arguments(text: str) -> Json:
     try:
         arguments = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise UserError(f"the arguments are not JSON: {error}") from None
     if not isinstance(arguments, dict):
         raise UserError("the arguments must be a JSON object")
-    return _change(cluster, draft, arguments=json.dumps(arguments, ensure_ascii=False))
+    return arguments
+
+
+def edit(cluster: Connection, draft: Json, text: str) -> Json:
+    return _change(cluster, draft, arguments=json.dumps(parse_arguments(text), ensure_ascii=False))
 
 
 def reject(cluster: Connection, draft: Json) -> Json:
     return _change(cluster, draft, decision="Reject")
+
+
+def restage(cluster: Connection, draft: Json) -> Json:
+    """A copy of a failed draft, since no draft is ever sent twice."""
+    old = draft["metadata"]
+    if draft["status"].get("phase") != "Failed":
+        raise UserError(f"{old['name']} has not failed, so it cannot be sent again")
+    metadata = {
+        "generateName": f"{old['name'].rpartition('-')[0]}-",
+        "labels": {k: v for k, v in old.get("labels", {}).items() if k != names.OUTCOME},
+        "ownerReferences": old.get("ownerReferences"),
+    }
+    spec = {key: value for key, value in draft["spec"].items() if key != "decision"}
+    return cluster.create(kinds.DRAFT, kinds.DRAFT.manifest(metadata, spec=spec))
 
 
 def send(cluster: Connection, draft: Json) -> Json:

@@ -3,34 +3,25 @@
 Neither can change how the run ended. Each leaves a record in the run's status.
 """
 
-import asyncio
-import base64
-import ipaddress
-import socket
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache
 
-import httpx
-
-from agent_triggers.api import kinds, names
 from agent_triggers.api.agent import AgentSpec
 from agent_triggers.api.base import Key
 from agent_triggers.api.durations import parse_duration
 from agent_triggers.api.environment import EnvVar
 from agent_triggers.api.run import Announcement, TriggerRun
 from agent_triggers.api.settings import Notify
-from agent_triggers.controllers import pods
+from agent_triggers.controllers import destination, pods
 from agent_triggers.controllers.attempts import Step
 from agent_triggers.controllers.context import Context
 from agent_triggers.controllers.errands import Errand, Errands
 from agent_triggers.kube import clock
 from agent_triggers.kube.queues import Handler
-from agent_triggers.policy.announcements import announcement
+from agent_triggers.policy.announcements import about_run
 
 _ANSWERED = ("Succeeded", "Unreported", "Failed")
 _KEEP_TRYING = timedelta(hours=1)
-_tls = cache(httpx.create_ssl_context)
 
 
 class Aftercare:
@@ -44,7 +35,11 @@ class Aftercare:
     async def step(self, run: TriggerRun) -> Step | None:
         """The run's next status, or None once there is nothing left to do."""
         status, wake, busy = run.status.model_copy(deep=True), None, False
-        if status.needs_attention and not status.announced and self._secret_name(run):
+        if (
+            status.needs_attention
+            and not status.announced
+            and destination.secret_name(self._context, run.namespace)
+        ):
             uid, outcome = self._announced.get(run.key, ("", None))
             status.announced, busy = outcome if uid == run.uid else None, True
             if not status.announced and run.key not in self._trying:
@@ -84,13 +79,10 @@ class Aftercare:
         spec, small = agent.spec if agent else AgentSpec(), context.config.runs.precheck_resources
         return Errand(launch, env + pods.variables(notify.env), spec, small)
 
-    def _secret_name(self, run: TriggerRun) -> str:
-        return (self._context.annotation(run.namespace, names.ATTENTION_SECRET) or "").strip()
-
     async def _announce(self, key: Key) -> None:
         run = self._context.cache.runs.get(key)
-        if run and self._secret_name(run):
-            error, now = await self._post(run), clock.now()
+        if run and destination.secret_name(self._context, run.namespace):
+            error, now = await destination.post(self._context, about_run(run)), clock.now()
             self._trying[key] += 1
             # At least a few tries, however long the operator has been away.
             patience = (run.status.finished_at or now) + _KEEP_TRYING
@@ -102,29 +94,3 @@ class Aftercare:
             self._announced[key] = run.uid, Announcement(time=now, error=error)
         del self._trying[key]
         return self._context.work.add(self._reconcile_run, key)
-
-    async def _post(self, run: TriggerRun) -> str | None:
-        """Why it failed, in words that hold neither the address, a credential, nor the answer."""
-        name = self._secret_name(run)
-        secret = await self._context.kube.get(kinds.SECRET, run.namespace, name) or {}
-        try:
-            url, form = (
-                base64.b64decode(secret.get("data", {}).get(key, "")).decode("utf-8-sig").strip()
-                for key in ("url", "format")
-            )
-            if not url:
-                return f"Secret {name!r} does not exist, or has no key 'url'"
-            async with asyncio.timeout(10), httpx.AsyncClient(verify=_tls()) as client:
-                if await _is_local(httpx.URL(url).host):
-                    return "the destination is a loopback or link-local address"
-                response = await client.post(url, json=announcement(run, url, form.lower()))
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-            return f"the destination cannot be reached ({type(error).__name__})"
-        return None if response.is_success else f"the destination answered {response.status_code}"
-
-
-async def _is_local(host: str) -> bool:
-    """The operator's own ports, and a cloud's metadata service, are no destinations."""
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    addresses = [ipaddress.ip_address(each[4][0]) for each in found]
-    return any(a.is_loopback or a.is_link_local or a.is_unspecified for a in addresses)

@@ -15,6 +15,7 @@ from agent_triggers.kube import claims, clock
 from agent_triggers.kube.errors import ConflictError
 from agent_triggers.kube.queues import Handler
 from agent_triggers.policy import runs
+from agent_triggers.policy.accounts import Hold
 from agent_triggers.policy.attempts import Evidence, Wait, verdict, waiting_for
 
 _STARTING = Wait("Starting", "Its pod is starting.")
@@ -43,6 +44,9 @@ class Attempts:
         if attempt.job_uid:
             job = await self._job(run, attempt)
         elif not cancelling:
+            hold = self._context.account(run.namespace, run.settings, clock.now())
+            if attempt.number and isinstance(hold, Hold):
+                return runs.held(run, hold, clock.now()), hold.until
             launched = await self._launcher.launch(run, attempt.number)
             if isinstance(launched, Job):
                 return runs.launched(run, launched, _STARTING, clock.now()), None

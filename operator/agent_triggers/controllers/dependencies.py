@@ -14,7 +14,7 @@ from agent_triggers.api.base import Key, Status
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.workspace import Workspace
 from agent_triggers.controllers.context import Context
-from agent_triggers.controllers.service_accounts import service_account_problem
+from agent_triggers.controllers.service_accounts import ServiceAccounts
 from agent_triggers.kube import clock
 from agent_triggers.kube.errors import ApiError
 from agent_triggers.kube.queues import Handler
@@ -30,7 +30,7 @@ RECHECK_STALLED = timedelta(seconds=3)
 
 class Dependencies:
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._service_accounts = context, ServiceAccounts(context.kube)
 
     async def reconcile_agent(self, key: Key) -> None:
         context = self._context
@@ -43,7 +43,7 @@ class Dependencies:
             secrets = await self._secret_keys(key[0], references.agent_secrets(agent.spec))
             status.account_keys = references.account_keys(agent.spec, secrets)
             problem = references.agent_problem(agent.spec, secrets)
-            problem = problem or await service_account_problem(context.kube, agent)
+            problem = problem or await self._service_accounts.problem(agent)
         status.spend, status.exhausted = context.ledger(agent, clock.now())
         await self._report(context.cache.agents, agent, status, problem, self.reconcile_agent)
 

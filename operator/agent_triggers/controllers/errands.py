@@ -16,6 +16,7 @@ from agent_triggers.api.run import Attempt
 from agent_triggers.controllers import pods
 from agent_triggers.controllers.context import Context
 from agent_triggers.kube import clock
+from agent_triggers.kube.claims import take_errand
 from agent_triggers.kube.errors import ApiError, ConflictError
 from agent_triggers.policy.attempts import Evidence, errand_verdict
 from agent_triggers.policy.runs import close
@@ -44,7 +45,7 @@ class Errands:
         except ApiError as error:
             if error.passing or isinstance(error, ConflictError):
                 raise
-            close(record, Result(Reason.CANNOT_START, str(error)), clock.now())
+            close(record, Result(Reason.CANNOT_START, f"{error}. It was not done."), clock.now())
             return record
         if not job.owned_by(owner.uid):
             raise ConflictError(409, f"an older Job {job.name} has yet to be collected")
@@ -62,6 +63,14 @@ class Errands:
         result = errand_verdict(evidence, deadline=deadline, now=now)
         if result is None:
             return record, deadline if deadline > now else None
+        if result.reason not in (Reason.DONE, Reason.ERRAND_FAILED):
+            # The pod has not said how it went. Taking its Lease shows that it never will act.
+            kube, reference = self._context.kube, owner.as_owner()
+            forestalled = await take_errand(
+                kube, owner.namespace, record.job, reference, "operator"
+            )
+            outcome = "It was not done." if forestalled else "It may have been done."
+            result = replace(result, message=f"{result.message} {outcome}")
         record = record.model_copy()
         close(record, result, now)
         return record, None

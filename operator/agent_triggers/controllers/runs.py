@@ -126,6 +126,8 @@ class Runs:
         if run.status.retry_at and now < run.status.retry_at:
             self._release(run.key)
             return run.status, run.status.retry_at
+        if run.status.resume_at and context.problem(run.namespace, run.settings):
+            return run.status, None  # whether it is still held is known once its Agent is ready
         hold = context.account(run.namespace, run.settings, now) if runs.next_attempt(run) else None
         if isinstance(hold, Hold):
             self._release(run.key)

@@ -15,15 +15,17 @@ from agent_triggers.api import kinds
 from agent_triggers.api.base import Key
 from agent_triggers.api.run import TriggerRun
 from agent_triggers.api.trigger import Trigger, TriggerStatus
-from agent_triggers.controllers import records
+from agent_triggers.controllers import destination, records
 from agent_triggers.controllers.context import Context
 from agent_triggers.controllers.launcher import Launcher
 from agent_triggers.kube import clock, metrics
 from agent_triggers.kube.errors import ApiError, ConflictError
 from agent_triggers.kube.queues import Handler
+from agent_triggers.policy.announcements import about_stall
 from agent_triggers.policy.conditions import Health, stalled
 from agent_triggers.policy.triggers import Plan, mirrored, plan
 
+_TELL_AGAIN = timedelta(minutes=5)
 _ASK_AGAIN = timedelta(seconds=10)
 
 
@@ -153,6 +155,18 @@ class Triggers:
         ready, was = status.condition("Ready"), before.condition("Ready")
         if ready and ready.reason != (was and was.reason) and not status.condition("Reconciling"):
             events.record(trigger, ready.reason, ready.message, warning=ready.status == "False")
+            if about_stall(trigger):
+                self._context.calls.add(self._announce_stall, trigger.key)
+
+    async def _announce_stall(self, key: Key) -> None:
+        context, trigger = self._context, self._triggers.get(key)
+        facts = (
+            about_stall(trigger) if trigger and destination.secret_name(context, key[0]) else None
+        )
+        failed = facts and await destination.post(context, facts)
+        context.calls.add_at(
+            self._announce_stall, key, clock.now() + _TELL_AGAIN if failed else None
+        )
 
     def overdue_seconds(self) -> float:
         now = clock.now()

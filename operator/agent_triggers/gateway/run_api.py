@@ -25,7 +25,6 @@ from agent_triggers.gateway.state import load_state, save_state
 from agent_triggers.kube import claims, clock
 from agent_triggers.kube.api import Kube
 from agent_triggers.kube.cache import Cache
-from agent_triggers.kube.errors import ConflictError
 from agent_triggers.policy.attempts import explain_interruption
 from agent_triggers.policy.briefing import assignment
 
@@ -121,7 +120,6 @@ class RunApi:
         return web.Response()
 
     async def errand(self, request: web.Request) -> web.Response:
-        """An errand's Lease stays as long as what it is for, so it can never be run again."""
         caller = await self._access.caller(request)
         pod, holder = await self._access.pod(caller), holder_of(request, caller)
         job = await self._cache.jobs.find((caller.namespace, request.match_info["job"]))
@@ -129,18 +127,9 @@ class RunApi:
             raise web.HTTPForbidden(text="this pod does not belong to that errand")
         owner = job.metadata.owner_references[0]
         kind = kinds.DRAFT if owner.kind == kinds.DRAFT.name else kinds.RUN
-        metadata = {
-            "name": f"{job.name}-{names.digest(owner.uid, length=6)}",
-            "namespace": job.namespace,
-            "ownerReferences": [kind.owner(owner.name, owner.uid)],
-        }
-        try:
-            lease = kinds.LEASE.manifest(metadata, spec={"holderIdentity": holder})
-            await self._kube.create(kinds.LEASE, lease)
-        except ConflictError:
-            taken = await self._kube.get(kinds.LEASE, job.namespace, str(metadata["name"]))
-            if not taken or taken["spec"] != lease["spec"]:
-                raise web.HTTPConflict(text="this errand has already been claimed") from None
+        reference = kind.owner(owner.name, owner.uid)
+        if not await claims.take_errand(self._kube, job.namespace, job.name, reference, holder):
+            raise web.HTTPConflict(text="this errand has already been claimed")
         return web.Response()
 
 

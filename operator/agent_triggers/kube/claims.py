@@ -5,6 +5,8 @@ from agent_triggers.api.claim import RESULT, Claim
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.protocol import Result, encode
 from agent_triggers.api.run import TriggerRun
+from agent_triggers.kube.api import Kube
+from agent_triggers.kube.errors import ConflictError
 from agent_triggers.kube.store import Store
 
 
@@ -28,3 +30,16 @@ async def write_result(claims: Store[Claim], claim: Claim, result: Result) -> Cl
 async def forestall(claims: Store[Claim], run: TriggerRun, job: str, result: Result) -> Claim:
     """End an attempt that no pod has claimed. If one claims it first, this fails."""
     return await claims.create_or_fetch(claim_manifest(run, job, {}, {RESULT: encode(result)}))
+
+
+async def take_errand(kube: Kube, namespace: str, job: str, owner: Json, holder: str) -> bool:
+    """An errand's Lease stays as long as what the errand is for, so it can never be run again."""
+    name = f"{job}-{names.digest(owner['uid'], length=6)}"
+    metadata = {"name": name, "namespace": namespace, "ownerReferences": [owner]}
+    lease = kinds.LEASE.manifest(metadata, spec={"holderIdentity": holder})
+    try:
+        await kube.create(kinds.LEASE, lease)
+    except ConflictError:
+        taken = await kube.get(kinds.LEASE, namespace, name)
+        return bool(taken and taken["spec"] == lease["spec"])
+    return True

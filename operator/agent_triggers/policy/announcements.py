@@ -1,31 +1,43 @@
-"""What a namespace's destination is told of a run that needs attention."""
+"""What a namespace's destination is told."""
 
 from html import escape
 from urllib.parse import urlsplit
 
 from agent_triggers.api.kinds import Json
 from agent_triggers.api.run import TriggerRun
+from agent_triggers.api.trigger import Trigger
+from agent_triggers.policy.runs import BROKEN_CHECK
 
 _SLACK_TEXT = 2900  # a section of a message holds 3,000 characters
 
 
-def announcement(run: TriggerRun, url: str, form: str) -> Json:
-    status, trigger = run.status, run.spec.trigger_ref.name
+def about_run(run: TriggerRun) -> Json:
+    said = run.status.model_dump(include={"phase", "reason", "message", "summary", "drafts"})
+    whose = {"trigger": run.spec.trigger_ref.name, "triggerId": run.spec.trigger_id}
+    return {"namespace": run.namespace, "run": run.name} | whose | said
+
+
+def about_stall(trigger: Trigger) -> Json | None:
+    """A Trigger that has run before and now cannot, unless a run has already said so."""
+    stall = trigger.status.condition("Stalled")
+    if not (stall and trigger.status.last_run) or stall.reason in ("RunFailed", BROKEN_CHECK):
+        return None
+    whose = {
+        "namespace": trigger.namespace,
+        "trigger": trigger.name,
+        "triggerId": trigger.status.id,
+    }
+    said = {"phase": "Stalled", "reason": stall.reason, "message": stall.message}
+    return whose | said | dict.fromkeys(["run", "summary", "drafts"])
+
+
+def message_for(facts: Json, url: str, form: str) -> Json:
     if form != "slack" and (form or urlsplit(url).hostname != "hooks.slack.com"):
-        return {
-            "namespace": run.namespace,
-            "trigger": trigger,
-            "triggerId": run.spec.trigger_id,
-            "run": run.name,
-            "phase": status.phase,
-            "reason": status.reason,
-            "message": status.message,
-            "summary": status.summary,
-            "drafts": status.drafts or 0,
-        }
-    heading = f"{run.namespace}/{trigger} needs attention: {status.phase} ({status.reason})"
-    said = "\n".join(filter(None, [status.summary, status.message]))[:_SLACK_TEXT]
-    parts = [heading, said, f"kubectl trigger show {run.name} -n {run.namespace}"]
+        return facts
+    heading = "{namespace}/{trigger} needs attention: {phase} ({reason})".format(**facts)
+    said = "\n".join(filter(None, [facts["summary"], facts["message"]]))[:_SLACK_TEXT]
+    command = f"kubectl trigger show {facts['run'] or facts['trigger']} -n {facts['namespace']}"
     # Plain text, so that nothing an agent wrote can mention a channel or pose as a link.
-    blocks = [{"type": "section", "text": {"type": "plain_text", "text": t}} for t in parts if t]
+    parts = filter(None, [heading, said, command])
+    blocks = [{"type": "section", "text": {"type": "plain_text", "text": part}} for part in parts]
     return {"text": escape(heading, quote=False), "blocks": blocks}

@@ -88,7 +88,7 @@ def _unclaimed(
     if now >= deadline:
         wait = waiting_for(evidence)
         reason = "StartDeadlineExceeded" if wait.reason == "Starting" else wait.reason
-        return Result(reason, f"The pod did not start within limits.startDeadline. {wait.message}")
+        return Result(reason, f"The pod did not start by its start deadline. {wait.message}")
     return None
 
 

@@ -37,8 +37,10 @@ def quoted(text: str) -> str:
 
 
 def _resumes(run: TriggerRun, attempt: int) -> int:
-    """The attempt that last got to work, if it saved its conversation."""
-    started = [each for each in run.status.attempts if each.number < attempt and each.started_at]
+    """The last attempt that got as far as the model, if it saved its conversation."""
+    started = [
+        each for each in run.status.attempts if each.number < attempt and (each.usage or each.saved)
+    ]
     return started[-1].number if started and started[-1].saved else 0
 
 
@@ -64,6 +66,8 @@ def _context(run: TriggerRun, attempt: int) -> str:
             f"{before.reason} and may have done part of the work: check what is already done "
             "before you repeat anything that has side effects."
         )
+    if run.status.drafts:
+        lines.append(f"This run has already staged {run.status.drafts} drafts; do not repeat them.")
     return "\n".join(lines)
 
 

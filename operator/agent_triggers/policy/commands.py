@@ -21,7 +21,11 @@ _PARSER = Parser(Language(tree_sitter_bash.language()))
 _HARMLESS = """basename cat cd cmp column comm cut date df diff dirname du echo egrep exit expr
     false fgrep grep head id jq kubectl-trigger ls md5sum nl paste printenv printf pwd readlink
     realpath rev seq sha1sum sha256sum sleep stat tac tail test tr true uname wc which whoami"""
-_STATE_ONLY = "mkdir rm tee touch"
+_STATE_ONLY = "cp mkdir mv rm tee touch"
+_GIT_FORMS = (
+    r"remote get-url \S+|ls-remote( --(heads|tags))* origin( [^-\s]\S*)*|(stash|worktree) list|reflog"
+    r"|config( --(global|local))? (--get \S+|--list|-l)"
+)
 _GIT = """blame cat-file cherry count-objects describe diff diff-tree for-each-ref grep log
     ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status"""
 _GIT_LISTS = r"-[arlv]+|--(all|remotes|list|show-current|sort|format|merged|contains)(=.*)?"
@@ -91,7 +95,11 @@ def _literal(node: Node) -> str | None:
     text = re.sub(r"\$(TRIGGER_STATE_DIR\b|\{TRIGGER_STATE_DIR\})", STATE_DIR, _text(node))
     double = "".join(re.findall(r'"[^"]*"', re.sub(r"^'[^']*'$", "", text)))
     bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
-    if re.search(r"[$`]", double + bare) or re.search(r"[*?\[]|\{.*(,|\.\.).*\}", bare):
+    if (
+        re.search(r'[$](?!")|`', double)
+        or re.search(r"[$`]", bare)
+        or re.search(r"^[^A-Za-z]*[*?\[]|[*\[]|\{.*(,|\.\.).*\}", bare)
+    ):
         return None
     try:
         return "".join(shlex.split(text))
@@ -120,7 +128,7 @@ def _command_fault(words: Words) -> str | None:
     if name in _HARMLESS.split():
         return None
     if name in _STATE_ONLY.split():
-        paths = [word for word in rest if not (word or "").startswith("-")]
+        paths = [word for word in rest if not re.fullmatch("-[afprv]+", word or "")]
         return None if all(map(_in_state, paths)) else f"{name} works only in $TRIGGER_STATE_DIR"
     if name not in _GUARDED:
         return f"{name} is not known to be read-only"
@@ -139,6 +147,8 @@ def _after_options(words: Words, with_value: str, alone: str) -> Words:
 
 def _git(words: Words) -> bool:
     verb, *rest = _after_options(words, "-C", "--no-pager|-P")
+    if None not in rest and re.fullmatch(_GIT_FORMS, " ".join(map(str, [verb, *rest]))):
+        return True
     if verb in ("branch", "tag", "remote"):
         listing = verb != "remote" and bool({"--list", "-l", "--contains", "--merged"} & set(rest))
         return all(w and (re.fullmatch(_GIT_LISTS, w) or (listing and w[0] != "-")) for w in rest)
@@ -158,8 +168,12 @@ def _kubectl(words: Words) -> bool:
 
 
 def _gh(words: Words) -> bool:
+    words = _after_options(words, "-R|--repo", "--repo=.*")
     if words[:1] == ["api"]:
-        return _none_is(r"-[A-Za-z]*[XfF]|--(method|field|raw-field|input)", words)
+        rest = words[3:] if words[1:3] in (["-X", "GET"], ["--method", "GET"]) else words[1:]
+        return _none_is(r"-[A-Za-z]*[XfF]|--(method|field|raw-field|input)", rest)
+    if words == ["auth", "status"]:
+        return True
     return bool(re.fullmatch(_GH, " ".join(map(str, words[:2]))))
 
 
@@ -171,7 +185,15 @@ def _sed(words: Words) -> bool:
 
 def _curl(words: Words) -> bool:
     plain = r"-[sSfLIi]+|--(silent|show-error|fail|location|head)|https?://\S+"
-    return all(word and re.fullmatch(plain, word) for word in words)
+    valued = r"(-m|--max-time|--retry) [0-9]+|-o /dev/null|-w (%\{[a-z_]+\}|[\w \\:])+"
+    while words and words[0]:
+        if re.fullmatch(valued, " ".join(map(str, words[:2]))) and None not in words[:2]:
+            words = words[2:]
+        elif re.fullmatch(plain, words[0]):
+            words = words[1:]
+        else:
+            return False
+    return not words
 
 
 _GUARDED: dict[str, Callable[[Words], bool]] = {
@@ -180,6 +202,8 @@ _GUARDED: dict[str, Callable[[Words], bool]] = {
     "gh": _gh,
     "git": _git,
     "kubectl": _kubectl,
+    "read": lambda words: all(re.fullmatch("-r|[a-z_]+", word or "") for word in words),
+    "set": lambda words: all(re.fullmatch("-[euxo]+|pipefail", word or "") for word in words),
     "rg": lambda words: _none_is(r"--pre|--hostname-bin", words),
     "sed": _sed,
     "sort": lambda words: _none_is(r"-[A-Za-z]*o|--o|--co", words),

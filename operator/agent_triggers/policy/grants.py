@@ -16,7 +16,9 @@ WRITE_TOOLS = ("Write", "Edit", "NotebookEdit")
 _USUAL = {"ClaudeCode": ("Read", "Glob", "Grep", "Bash", *WRITE_TOOLS), "Codex": ("Bash", "Edit")}
 _ON_REQUEST = {"ClaudeCode": ("WebFetch", "WebSearch"), "Codex": ("WebSearch",)}
 # Claude Code prices its maker's models itself, and any other name as if it were its default.
-_PRICED_BY_CLAUDE = re.compile(r"(opus|sonnet|haiku)(\[1m\])?|(.*[./])?claude-[a-z]+-[0-9].*")
+_PRICED_BY_CLAUDE = re.compile(
+    r"(opus|sonnet|haiku)(\[1m\])?|(.*[./])?claude-(opus|sonnet|haiku)-[0-9].*"
+)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
 MASK = "[redacted]"
@@ -27,6 +28,14 @@ class Redactor:
     def __call__(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
 
+    def within(self, value: Any) -> Any:
+        """JSON data with its strings masked, so that it is still JSON."""
+        if isinstance(value, dict):
+            return {self(key): self.within(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self.within, value))
+        return self(value) if isinstance(value, str) else value
+
 
 def _forms(secret: str) -> set[str]:
     """The value as it is and as programs commonly print it. Output is read a line at a time, so
@@ -36,4 +45,5 @@ def _forms(secret: str) -> set[str]:
     raw = secret.encode(errors="surrogateescape")
     whole_groups = base64.b64encode(raw[: len(raw) // 3 * 3]).decode()
     lines = {line.strip() for line in secret.splitlines() if len(line.strip()) >= 16}
-    return {secret, json.dumps(secret)[1:-1], quote(raw, safe=""), whole_groups} | lines
+    in_json = {json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)}
+    return {secret, *in_json, quote(raw, safe=""), whole_groups} | lines

@@ -75,6 +75,9 @@ def limit_ends(result: Result, parkings: int, end: datetime) -> datetime:
 
 def held(run: TriggerRun, hold: Hold, now: datetime) -> RunStatus:
     status = run.status.model_copy(deep=True)
+    status.attempts = [
+        each for each in status.attempts if each.finished_at
+    ]  # an open one has no Job
     status.resume_at = hold.until
     phase: RunPhase = "Parked" if hold.reason == Reason.USAGE_LIMIT else "Pending"
     return _enter(run, status, phase, hold.reason, hold.message, now)
@@ -144,6 +147,7 @@ def ended(
     attempt = _mark_started(status, started_at)
     end = close(attempt, result, now)
     status.drafts = (status.drafts or 0) + drafts or None
+    status.needs_attention = bool(status.drafts)
     status.usage = total_usage(status.attempts)
     if attempt.number:
         status.summary = result.summary or result.answer or status.summary

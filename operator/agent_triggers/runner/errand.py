@@ -63,9 +63,7 @@ async def send(launch: Launch) -> Result:
             text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in answer.content)
             result = Result(Reason.DONE, answer=text)
             if answer.isError:
-                result = Result(
-                    Reason.ERRAND_FAILED, f"The tool answered: {text[:500]}", answer=text
-                )
+                result = Result(Reason.ERRAND_FAILED, f"The tool answered: {text}", answer=text)
     except Exception as error:  # a server can fail in any way, even while it is being closed
         outcome = "It may have been made" if asked else "The call was not made"
         result = result or Result(Reason.ERRAND_FAILED, f"{outcome}: {mcp_servers.cause(error)}")
@@ -81,7 +79,9 @@ def main() -> int:
     gateway.claim_or_exit("errand")
     result = notify(launch) if launch.runtime == "Notify" else asyncio.run(send(launch))
     answer = redact(result.answer).strip()[-LONGEST_SUMMARY:]
-    result = replace(result, message=redact(result.message), answer=answer, finished_at=time.time())
+    result = replace(
+        result, message=redact(result.message)[:500], answer=answer, finished_at=time.time()
+    )
     termination.leave(termination.fitted(result))
     print(printable(f"{result.answer}\n{result.message}".strip()))
     return int(result.reason != Reason.DONE)

@@ -106,7 +106,7 @@ class Toolbox:
         return text_result("Reported. You can stop now.")
 
     async def _stage(self, server: str, tool: str, arguments: Arguments) -> types.CallToolResult:
-        body = self._setting.transcript.redact(json.dumps(arguments, ensure_ascii=False))
+        body = json.dumps(self._setting.transcript.redact.within(arguments), ensure_ascii=False)
         verb = f"draft/{next(self._draft_numbers)}/{server}/{quote(tool, safe='')}"
         try:
             name = await self._setting.gateway.send(

@@ -77,6 +77,9 @@ def test_a_daily_budget_holds_new_runs_back_until_it_is_raised(both):
         [],
     )
     assert "$2.00 of its daily $1.50" in both.cli("runs").stdout
+    both.patch(kinds.AGENT, "default", {"spec": {"dailyBudgetUsd": 1.75}})
+    until(lambda: "daily $1.75" in both.get(kinds.RUN, held)["status"]["message"])
+    assert both.get(kinds.RUN, held)["status"]["attempts"] == []
     both.patch(kinds.AGENT, "default", {"spec": {"dailyBudgetUsd": 10}})
     assert phase(both.settled(held)) == "Succeeded"
     assert both.get(kinds.AGENT, "default")["status"]["spend"]["usd"] == 4

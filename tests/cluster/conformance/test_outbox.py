@@ -82,3 +82,21 @@ def test_a_waiting_draft_outlives_its_pruned_run(space):
     space.cli("outbox", "send", draft["metadata"]["name"])
 
     assert len(replies(space)) == 1
+
+
+def test_a_send_that_never_started_says_so_and_can_be_sent_again(space):
+    space.agent(call("reply", text="Hello"), complete("Drafted."), mcpServers=staging(space))
+    space.trigger("main", "Answer", NEVER)
+    space.run_now("main")
+    name = space.items(kinds.DRAFT)[0]["metadata"]["name"]
+    space.create(QUOTA, "none", spec={"hard": {"pods": "0"}})
+    until(lambda: space.get(QUOTA, "none")["status"].get("used"))
+
+    space.patch(kinds.DRAFT, name, {"spec": {"decision": "Send"}})
+    until(lambda: phase(space.get(kinds.DRAFT, name)) == "Sending")
+    space.delete(kinds.JOB, f"{name}-send")
+
+    until(lambda: "It was not done." in space.cli("outbox", "show", name).stdout)
+    space.delete(QUOTA, "none")
+    space.cli("outbox", "send", name, "--again")
+    assert len(replies(space)) == 1

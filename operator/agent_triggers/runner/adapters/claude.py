@@ -24,7 +24,7 @@ _DEFAULTS = {
     "CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK": "1",  # it would start the program twice
 }
 # Claude Code states its cost only at the end. An attempt that is lost before then is charged at
-# these prices, which no model's exceed.
+# these prices, which are meant to err on the high side.
 _DEAREST = {"input": 15.0, "cachedInput": 1.5, "output": 75.0}
 
 
