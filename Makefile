@@ -19,7 +19,7 @@ lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --quiet .
 	$(BIN)/mypy
-	$(BIN)/lint-imports | tail -n +10; exit $${PIPESTATUS[0]}
+	$(BIN)/lint-imports --no-logo
 	$(TOOLS) python hack/generate.py --check
 	$(TOOLS) helm lint --quiet --kube-version 1.34.0 charts/agent-triggers
 	$(TOOLS) actionlint

@@ -89,7 +89,7 @@ def test_a_crash_after_any_write_of_a_firing_leaves_one_run_and_one_start(gated)
     space, script = gated, f"{gated.mark('$TRIGGER_NAME')}; touch $TRIGGER_STATE_DIR/x; {DONE}"
     # An on-time one-shot, and a catch-up after an outage, with its skip and a precheck.
     plain, late = {f"plain{n}": n for n in range(22)}, {f"late{n}": n for n in range(34)}
-    due = (datetime.now(UTC) + timedelta(seconds=12)).isoformat()
+    due = (datetime.now(UTC) + timedelta(seconds=20)).isoformat()
     for name in plain:
         space.trigger(name, script, {"at": due})
     for name in late:

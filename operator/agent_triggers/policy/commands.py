@@ -23,8 +23,8 @@ _HARMLESS = """basename cat cd cmp column comm cut date df diff dirname du echo 
     realpath rev seq sha1sum sha256sum sleep stat tac tail test tr true uname wc which whoami"""
 _STATE_ONLY = "cp mkdir mv rm tee touch"
 _GIT_FORMS = (
-    r"remote get-url \S+|ls-remote( --(heads|tags))* origin( [^-\s]\S*)*|(stash|worktree) list|reflog"
-    r"|config( --(global|local))? (--get \S+|--list|-l)"
+    r"remote get-url \S+|ls-remote( --(heads|tags))* origin( [^-\s]\S*)*"
+    r"|(stash|worktree) list|reflog|config( --(global|local))? (--get \S+|--list|-l)"
 )
 _GIT = """blame cat-file cherry count-objects describe diff diff-tree for-each-ref grep log
     ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status"""
@@ -95,11 +95,10 @@ def _literal(node: Node) -> str | None:
     text = re.sub(r"\$(TRIGGER_STATE_DIR\b|\{TRIGGER_STATE_DIR\})", STATE_DIR, _text(node))
     double = "".join(re.findall(r'"[^"]*"', re.sub(r"^'[^']*'$", "", text)))
     bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
-    if (
-        re.search(r'[$](?!")|`', double)
-        or re.search(r"[$`]", bare)
-        or re.search(r"^[^A-Za-z]*[*?\[]|[*\[]|\{.*(,|\.\.).*\}", bare)
-    ):
+    if re.search(r'[$](?!")|`', double) or re.search(r"[$`*\[]|\{.*(,|\.\.).*\}", bare):
+        return None
+    # In an address, ? starts a query. Were it a wildcard, it could still not make an option.
+    if "?" in bare and not re.match(r"[A-Za-z][^?]*/", text):
         return None
     try:
         return "".join(shlex.split(text))
@@ -186,10 +185,10 @@ def _sed(words: Words) -> bool:
 def _curl(words: Words) -> bool:
     plain = r"-[sSfLIi]+|--(silent|show-error|fail|location|head)|https?://\S+"
     valued = r"(-m|--max-time|--retry) [0-9]+|-o /dev/null|-w (%\{[a-z_]+\}|[\w \\:])+"
-    while words and words[0]:
+    while words and (word := words[0]):
         if re.fullmatch(valued, " ".join(map(str, words[:2]))) and None not in words[:2]:
             words = words[2:]
-        elif re.fullmatch(plain, words[0]):
+        elif re.fullmatch(plain, word):
             words = words[1:]
         else:
             return False
