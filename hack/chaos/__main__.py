@@ -41,4 +41,6 @@ if "--without-guards" in sys.argv:
 else:
     tally = Trial(firings=5000, with_pods=200).run()
 print(tally.report())
-sys.exit(1 if tally.duplicates or tally.unaccounted else 0)
+slow = [kind for kind, limit in (("clean", 2), ("crash", 20)) if max(tally.handovers[kind]) > limit]
+print(*(f"the {kind} handover was too slow" for kind in slow), sep="\n")
+sys.exit(1 if tally.duplicates or tally.unaccounted or slow else 0)

@@ -64,6 +64,7 @@ class Operator:
             asyncio.create_task(self._stop.wait()),
         ]
         stop_watching = asyncio.Event()
+        self._take_signals()
         watching = asyncio.create_task(self._watches.watch(stop_watching, self._take_signals))
         done, _ = await asyncio.wait([*tasks, watching], return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
@@ -71,7 +72,8 @@ class Operator:
         await asyncio.wait(tasks)  # the Lease is handed over first
         await asyncio.sleep(_DRAIN_SECONDS)
         stop_watching.set()
-        await watching
+        if self._watches.synced.is_set():  # or Kopf was never started
+            await watching
         for task in done:
             task.result()
 

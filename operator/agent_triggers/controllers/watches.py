@@ -78,23 +78,21 @@ class Watches:
         """Returns when told to stop, and raises if a watch has died."""
         await self.synced.wait()  # Kopf looks for the CRDs only once, so they must be there
         registry = kopf.OperatorRegistry()
-
-        @kopf.on.startup(registry=registry)
-        async def announce(**_: Any) -> None:
-            started()
-
         kopf.on.login(registry=registry)(kopf.login_with_service_account)
         for store in self._cache.stores:
             kopf.on.event(*_address(store), id=store.kind.plural, registry=registry)(
                 self._feeder(store)
             )
-        await kopf.operator(
+        ours = asyncio.all_tasks()
+        tasks = await kopf.spawn_tasks(
             registry=registry,
             settings=kopf_settings(self._cache),
             clusterwide=True,
             standalone=True,
             stop_flag=stop,
         )
+        started()  # only now: Kopf's last step in starting is to take the signals for itself
+        await kopf.run_tasks(tasks, ignored=ours)
 
     async def relist(self) -> None:
         """Kopf says neither when its listing is complete nor what vanished while it was not
