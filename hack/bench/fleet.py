@@ -8,8 +8,8 @@ from bench.timing import row
 from testbed import faults
 from testbed.cluster import until
 
-SIZES = (10, 10_000)
-IDLE_SECONDS = 30
+SIZES = (10, 1000)
+IDLE_SECONDS = 15
 
 
 def _times(space, *arguments):
