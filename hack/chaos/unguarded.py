@@ -11,19 +11,15 @@ from agent_triggers.gateway import access, run_api
 from agent_triggers.kube.leader import Leadership
 from agent_triggers.kube.store import Store
 
-try_to_hold, slot_name = Leadership._try_to_hold, names.slot_name
+slot_name = names.slot_name
 SALT = os.urandom(4).hex()
 
 
-# 1. A replica that has once led never stops leading.
-async def hold_for_ever(self):
-    if self._valid_until or await try_to_hold(self):
-        self._valid_until = float("inf")
-    return bool(self._valid_until)
-
-
+# 1. A replica that has once led never stops leading, whoever holds the Lease.
 async def never_let_go(self):
-    await asyncio.Event().wait()
+    while True:
+        await asyncio.sleep(1)
+        await self._try_to_hold()
 
 
 # 3. The cursor is written whether or not the Trigger has changed since it was read.
@@ -33,7 +29,7 @@ async def write_regardless(self, item, status):
     return self._take(await self._kube.request("PATCH", path, change))
 
 
-Leadership._try_to_hold, Leadership._keep_holding = hold_for_ever, never_let_go
+Leadership.leading, Leadership._keep_holding = lambda _: True, never_let_go
 # 2. Each replica has its own name for a slot.
 names.slot_name = lambda trigger, uid, slot, **skip: slot_name(trigger, uid + SALT, slot, **skip)
 Store.write_status = write_regardless
