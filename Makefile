@@ -40,8 +40,8 @@ up: ## Start the cluster, build what changed and install the chart.
 down: ## Stop the cluster and delete what it holds.
 	@hack/cluster down
 
-bench: up ## Time the operator beside Kubernetes' own. ONLY=single, burst or fleet.
-	PYTHONPATH=hack hack/in-cluster python -m bench $(ONLY)
+bench: up ## Time the operator beside Kubernetes' own CronJob.
+	PYTHONPATH=hack hack/in-cluster python -m bench
 
 chaos: up ## Fire 5,000 times through crashes. GUARDS=off shows that the check can fail.
 	PYTHONPATH=hack hack/in-cluster python -m chaos $(if $(filter off,$(GUARDS)),--without-guards)

@@ -37,7 +37,7 @@ def guards_removed():
 services.start_model()
 if "--without-guards" in sys.argv:
     with guards_removed():
-        tally = Trial(firings=250, with_pods=15).run()
+        tally = Trial(firings=150, with_pods=10, patience=20).run()
 else:
     tally = Trial(firings=5000, with_pods=200).run()
 print(tally.report())

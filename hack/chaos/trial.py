@@ -19,7 +19,8 @@ FOR_EVER = {"toleratedFailures": 1_000_000}
 
 
 class Trial:
-    def __init__(self, firings, with_pods):
+    def __init__(self, firings, with_pods, patience=200):
+        self._patience = patience  # how long the last runs may take to end
         self._firings, self._with_pods = firings, with_pods
         # Two cores cannot start thousands of pods, so a quota refuses the pods of most firings.
         # Their Jobs and runs are real, and each ends at its start deadline.
@@ -81,7 +82,11 @@ class Trial:
 
         # What has not come about by then is counted as unaccounted for.
         with suppress(TimeoutError):
-            until(all_are(lambda s: instant(s["cursor"]["passed"]) >= end), seconds=200, every=1)
+            until(
+                all_are(lambda s: instant(s["cursor"]["passed"]) >= end),
+                seconds=self._patience,
+                every=1,
+            )
         due = {}
         for space, trigger in self._triggers():
             name = trigger["metadata"]["name"]
@@ -93,7 +98,7 @@ class Trial:
             idle = all_are(
                 lambda s: s["phase"] == "Paused" and "activeRun" not in s and not s["missed"]
             )
-            until(idle, seconds=200, every=1)
+            until(idle, seconds=self._patience, every=1)
         time.sleep(3)
         return due
 

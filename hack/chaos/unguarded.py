@@ -11,7 +11,7 @@ from agent_triggers.gateway import access, run_api
 from agent_triggers.kube.leader import Leadership
 from agent_triggers.kube.store import Store
 
-slot_name = names.slot_name
+slot_name, write_status = names.slot_name, Store.write_status
 SALT = os.urandom(4).hex()
 
 
@@ -24,9 +24,7 @@ async def never_let_go(self):
 
 # 3. The cursor is written whether or not the Trigger has changed since it was read.
 async def write_regardless(self, item, status):
-    change = {"status": dict.fromkeys(item.status.dump()) | status.dump()}
-    path = f"{self.kind.path(*item.key)}/status"
-    return self._take(await self._kube.request("PATCH", path, change))
+    return await write_status(self, await self.fetch(item.key) or item, status)
 
 
 Leadership.leading, Leadership._keep_holding = lambda _: True, never_let_go
