@@ -1,7 +1,4 @@
-"""Take exactly-once's guards out of an operator, to show that the chaos run notices.
-
-With no faults it still fires each slot once, so whatever the run then counts is due to a fault.
-"""
+"""Take exactly-once's guards out of an operator, to show that the chaos run notices."""
 
 import asyncio
 import os
